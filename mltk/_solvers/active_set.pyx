@@ -1,0 +1,116 @@
+"""Shrinking: the variables still worth updating, and what is needed to bring back the others."""
+
+cimport cython
+from libc.math cimport INFINITY
+
+import numpy as np
+
+from .variables cimport CAN_FALL, CAN_RISE, FREE, N_STATES, SECOND_GROUP, group_of
+
+cdef enum:
+    LEAST_DROP = 5  # shrink by at least one part in this many, which keeps the snapshots linear
+
+
+@cython.final
+cdef class ActiveSet:
+    """The active variables are order[:size], and `rows` holds their kernel rows in that order.
+
+    Each shrink saves the values of the variables that stay. The dropped gradients are later out of
+    date by exactly the changes since that snapshot, which are far fewer than the support vectors.
+    """
+
+    def __init__(self, Variables variables not None):
+        self.variables = variables
+        self.order = np.empty(variables.size, dtype=np.intp)
+        self.rows = np.empty(variables.size, dtype=np.intp)
+        self.is_active = np.empty(variables.size, dtype=np.uint8)
+        self.saved_variables = np.empty(LEAST_DROP * variables.size, dtype=np.intp)
+        self.saved_values = np.empty(LEAST_DROP * variables.size)
+        self.restore()
+
+    cpdef double violation(self) noexcept nogil:
+        """The largest KKT violation among the active variables; also updates the extremes.
+
+        Per group, `highest` is the largest gradient that can rise and `lowest` the smallest that
+        can fall. The violation is their difference.
+        """
+        cdef double[N_STATES] largest, smallest
+        cdef Py_ssize_t k, v
+        cdef int state, group
+        cdef double gradient
+        for state in range(N_STATES):
+            largest[state], smallest[state] = -INFINITY, INFINITY
+        for k in range(self.size):
+            v = self.order[k]
+            state, gradient = self.variables.state[v], self.variables.gradient[v]
+            largest[state] = max(largest[state], gradient)
+            smallest[state] = min(smallest[state], gradient)
+        for group in range(MAX_GROUPS):
+            self.highest[group], self.lowest[group] = -INFINITY, INFINITY
+        for state in range(N_STATES):
+            group = group_of(state)
+            if state & CAN_RISE:
+                self.highest[group] = max(self.highest[group], largest[state])
+            if state & CAN_FALL:
+                self.lowest[group] = min(self.lowest[group], smallest[state])
+        return max(self.highest[0] - self.lowest[0], self.highest[1] - self.lowest[1])
+
+    cpdef double threshold(self, int group) noexcept nogil:
+        """The mean gradient of a group's free variables or, with none, the middle of their gap."""
+        cdef double total = 0, highest = self.highest[group], lowest = self.lowest[group]
+        cdef Py_ssize_t k, v, n_free = 0
+        for k in range(self.size):
+            v = self.order[k]
+            if self.variables.state[v] == FREE + group * SECOND_GROUP:
+                total += self.variables.gradient[v]
+                n_free += 1
+        if n_free:
+            return total / n_free
+        if highest == -INFINITY:  # a gap open on one side has only its other end to offer
+            return 0 if lowest == INFINITY else lowest
+        return highest if lowest == INFINITY else (highest + lowest) / 2
+
+    cpdef void shrink(self) noexcept nogil:
+        """Drop the bounded variables that are in no violating pair, if there are enough of them."""
+        cdef double[N_STATES] floor, ceiling  # a variable stays if its gradient is between them
+        cdef Py_ssize_t k, v, n_staying = 0
+        cdef int state
+        cdef double gradient
+        for state in range(N_STATES):
+            floor[state] = -INFINITY if state & CAN_FALL else self.lowest[group_of(state)]
+            ceiling[state] = INFINITY if state & CAN_RISE else self.highest[group_of(state)]
+            if not state & FREE:
+                floor[state] = INFINITY
+        for k in range(self.size):
+            v = self.order[k]
+            state, gradient = self.variables.state[v], self.variables.gradient[v]
+            n_staying += (gradient >= floor[state]) & (gradient <= ceiling[state])
+        if (self.size - n_staying) * LEAST_DROP < self.size:
+            return
+
+        cdef Shrink* last = &self.shrinks[max(0, self.n_shrinks - 1)]
+        cdef Py_ssize_t saved = last.snapshot + last.first if self.n_shrinks else 0
+        self.shrinks[self.n_shrinks] = Shrink(n_staying, self.size, saved)
+        self.n_shrinks += 1
+        cdef Py_ssize_t staying = 0, dropped = n_staying
+        for k in range(self.size):  # a stable partition, by way of `rows`
+            v = self.order[k]
+            state, gradient = self.variables.state[v], self.variables.gradient[v]
+            self.is_active[v] = (gradient >= floor[state]) & (gradient <= ceiling[state])
+            self.rows[staying if self.is_active[v] else dropped] = v
+            staying += self.is_active[v]
+            dropped += 1 - self.is_active[v]
+        for k in range(self.size):
+            v = self.rows[k]
+            self.order[k], self.rows[k] = v, self.variables.rows[v]
+        self.size = n_staying
+        for k in range(self.size):
+            self.saved_variables[saved + k] = self.order[k]
+            self.saved_values[saved + k] = self.variables.beta[self.order[k]]
+
+    cdef void restore(self) noexcept nogil:
+        """Make every variable active. Their gradients must be up to date."""
+        cdef Py_ssize_t v
+        self.size, self.n_shrinks = self.variables.size, 0
+        for v in range(self.size):
+            self.order[v], self.rows[v], self.is_active[v] = v, self.variables.rows[v], True

@@ -1,0 +1,22 @@
+/* What threads need to share work without the GIL: atomic counters, a clock and a polite spin. */
+#ifndef MLTK_ATOMICS_H
+#define MLTK_ATOMICS_H
+
+#include <stdatomic.h>
+#include <time.h>
+
+static inline double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static inline void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

@@ -1,0 +1,36 @@
+from .active_set cimport ActiveSet
+from .kernel cimport Kernel
+from .team cimport Worker
+from .variables cimport Variables
+from .vector_loops cimport Loops
+
+
+cdef class Gradient:
+    cdef Variables variables
+    cdef ActiveSet active
+    cdef Kernel kernel
+    cdef Worker worker
+    cdef const Loops* loops
+    cdef const double[::1] linear
+
+    cdef Py_ssize_t n_changes            # changes that the active gradients have yet to see
+    cdef Py_ssize_t[::1] changed_rows
+    cdef double[::1] deltas
+    cdef double[::1] products
+
+    cdef double drift                    # unit roundoff * magnitude * |change|, summed so far
+    cdef double[::1] drift_when_exact
+    cdef double weight, largest_magnitude
+    cdef Py_ssize_t[::1] doubtful, doubtful_rows
+
+    cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil
+    cpdef int update(self) except -1 nogil
+    cpdef int reconstruct(self) except -1 nogil
+    cpdef void use_float64(self) noexcept nogil
+    cpdef Py_ssize_t recompute_doubtful(self, double negligible) except -1 nogil
+    cpdef double error_bound(self, Py_ssize_t v) noexcept nogil
+    cdef double resolution(self) noexcept nogil
+    cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil
+    cdef int _subtract_changes(
+        self, const Py_ssize_t* variables, const Py_ssize_t* rows, Py_ssize_t size
+    ) except -1 nogil

@@ -1,0 +1,119 @@
+"""Keep g = linear - K @ beta up to date, and know how wrong it can be."""
+
+cimport cython
+from libc.math cimport fabs, sqrt
+from libc.string cimport memset
+
+import numpy as np
+
+from .active_set cimport Shrink
+from .kernel cimport Indices
+from .variables cimport CAN_FALL, CAN_RISE, FREE, group_of
+from .vector_loops cimport loops_for, unit_roundoff
+
+
+@cython.final
+cdef class Gradient:
+    """Updates, reconstruction and the certificate: three uses of one kernel-times-vector."""
+
+    def __init__(self, ActiveSet active not None, Kernel kernel, Worker worker, bint precise):
+        self.variables, self.active = active.variables, active
+        self.kernel, self.worker, self.loops = kernel, worker, loops_for(precise)
+        cdef Py_ssize_t v, size = self.variables.size
+        self.linear = np.array(self.variables.gradient)
+        self.changed_rows, self.doubtful, self.doubtful_rows = np.empty((3, size), dtype=np.intp)
+        self.deltas, self.products, self.drift_when_exact = np.zeros((3, size))
+        for v in range(size):
+            if not 0 <= self.variables.rows[v] < kernel.magnitude.shape[0]:
+                raise IndexError(f"Variable {v} has no row in the kernel.")
+            self.record_move(v, 0, self.variables.beta[v])
+
+    cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil:
+        """Queue a change for the next `update`."""
+        if new == old:
+            return
+        cdef double magnitude = self.kernel.magnitude[self.variables.rows[v]]
+        self.largest_magnitude = max(magnitude, self.largest_magnitude if self.n_changes else 0)
+        self.weight += ((new - old) * magnitude) * ((new + old) * magnitude)
+        self.drift += unit_roundoff(self.loops) * magnitude * fabs(new - old)
+        self._add_change(v, new - old)
+
+    cpdef int update(self) except -1 nogil:
+        """Bring the active gradients up to date with the queued changes."""
+        return self._subtract_changes(&self.active.order[0], &self.active.rows[0], self.active.size)
+
+    cpdef int reconstruct(self) except -1 nogil:
+        """Bring each dropped gradient up to date with what changed since, and make all active."""
+        cdef Py_ssize_t index, k, v
+        cdef Shrink shrink
+        for index in range(self.active.n_shrinks):
+            shrink = self.active.shrinks[index]
+            for k in range(shrink.snapshot, shrink.snapshot + shrink.first):
+                v = self.active.saved_variables[k]
+                self._add_change(v, self.variables.beta[v] - self.active.saved_values[k])
+            self._subtract_changes(
+                &self.active.order[shrink.first],
+                &self.active.rows[shrink.first],
+                shrink.stop - shrink.first,
+            )
+        self.active.restore()
+        return 0
+
+    cpdef void use_float64(self) noexcept nogil:
+        """Switch precision for good. All variables must be active."""
+        self.loops = loops_for(True)
+
+    cpdef Py_ssize_t recompute_doubtful(self, double negligible) except -1 nogil:
+        """Recompute each gradient that its error could make an extreme; count them.
+
+        A count of zero certifies the violation just measured. Call `use_float64` first.
+        """
+        cdef Py_ssize_t v, count = 0
+        cdef double error, gradient
+        cdef int state
+        for v in range(self.variables.size):
+            state, gradient = self.variables.state[v], self.variables.gradient[v]
+            error = self.error_bound(v)
+            if error > negligible and (
+                state & FREE == FREE  # these set the intercept
+                or (state & CAN_RISE and gradient + error >= self.active.highest[group_of(state)])
+                or (state & CAN_FALL and gradient - error <= self.active.lowest[group_of(state)])
+            ):
+                self.doubtful[count], self.doubtful_rows[count] = v, self.variables.rows[v]
+                self.variables.gradient[v], self.drift_when_exact[v] = self.linear[v], self.drift
+                count += 1
+        if count:
+            for v in range(self.variables.size):
+                self._add_change(v, self.variables.beta[v])
+            self._subtract_changes(&self.doubtful[0], &self.doubtful_rows[0], count)
+        return count
+
+    cpdef double error_bound(self, Py_ssize_t v) noexcept nogil:
+        """The most that rounding in updates has moved this gradient from a fresh float64 one."""
+        cdef double drift = self.drift - self.drift_when_exact[v]
+        return self.kernel.roundoff[self.variables.rows[v]] * drift
+
+    cdef double resolution(self) noexcept nogil:
+        """The typical rounding error of a gradient. A violation below it means nothing."""
+        return unit_roundoff(self.loops) * self.largest_magnitude * sqrt(max(0, self.weight))
+
+    cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil:
+        if delta != 0:
+            self.changed_rows[self.n_changes] = self.variables.rows[v]
+            self.deltas[self.n_changes] = delta
+            self.n_changes += 1
+
+    cdef int _subtract_changes(
+        self, const Py_ssize_t* variables, const Py_ssize_t* rows, Py_ssize_t size
+    ) except -1 nogil:
+        cdef Indices changed = Indices(&self.changed_rows[0], self.n_changes)
+        cdef Py_ssize_t k
+        self.n_changes = 0
+        memset(&self.products[0], 0, size * sizeof(double))
+        self.kernel.accumulate(
+            self.worker, self.loops, Indices(rows, size), changed,
+            &self.deltas[0], 1, &self.products[0],
+        )
+        for k in range(size):
+            self.variables.gradient[variables[k]] -= self.products[k]
+        return 0

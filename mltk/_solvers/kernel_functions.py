@@ -1,0 +1,95 @@
+"""The four kernel functions, and the `Kernel` of each on given data."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .kernel import Kernel
+from .layout import centre_of, choose_layout, make_points, without_unused_features
+from .problem import Floats, Matrix
+from .rounding import ErrorBounds, power_bounds, rbf_bounds, tanh_bounds
+from .tiles import Layout, Tiler
+
+LARGEST_SQUARE = 1e290  # leaves room to sum kernel values
+KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid")
+
+
+@dataclass(frozen=True)
+class TrainingKernel:
+    """K[i, j] = centred[i, j] + row_terms[i] + row_terms[j].
+
+    Products of points far from the origin cancel badly, so the solver works on centred points.
+    That leaves the RBF kernel as it is, and takes the row terms out of the linear one.
+    """
+
+    centred: Kernel
+    row_terms: Floats
+
+
+@dataclass(frozen=True)
+class KernelFunction:
+    """A kernel by scikit-learn's name and parameters."""
+
+    name: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    def among(self, X: Matrix) -> TrainingKernel:
+        """The kernel among the rows of X, to train on."""
+        X, _ = without_unused_features(X, X)
+        centre = centre_of(X) if self.name in ("rbf", "linear") else np.zeros(X.shape[1])
+        with np.errstate(over="ignore", invalid="ignore"):
+            tiler = self._tiler(X, X, centre)
+            bounds = self._error_bounds(tiler)
+            _refuse_overflow(bounds.magnitude**2)
+            row_terms = np.zeros(X.shape[0])
+            if self.name == "linear":
+                row_terms = X @ centre - centre @ centre / 2
+                _refuse_overflow(abs(row_terms))
+        return TrainingKernel(Kernel(tiler, *bounds), row_terms)
+
+    def between(self, X: Matrix, Z: Matrix) -> Kernel:
+        """The kernel between the rows of X and those of Z."""
+        X, Z = without_unused_features(X, Z)
+        centre = centre_of(Z) if self.name == "rbf" else np.zeros(Z.shape[1])
+        return Kernel(self._tiler(X, Z, centre))
+
+    def _tiler(self, X: Matrix, Z: Matrix, centre: Floats) -> Tiler:
+        layout = choose_layout(X, centre)
+        scale, shape, degree, offset = self._tile_form()
+        targets = sources = make_points(X, centre, scale, sparse=layout != Layout.DENSE)
+        if Z is not X:
+            sources = make_points(Z, centre, scale, sparse=layout == Layout.INVERTED)
+        for points in (targets, sources):
+            _refuse_overflow(np.asarray(points.squared_norms))
+        return Tiler(targets, sources, layout, shape, degree, offset)
+
+    def _tile_form(self) -> tuple[float, str, int, float]:
+        """The points' scale, and the shape, degree and offset of the function of their product."""
+        root_gamma = math.sqrt(self.gamma)
+        return {
+            "linear": (1.0, "power", 1, 0.0),
+            "poly": (root_gamma, "power", self.degree, self.coef0),
+            "rbf": (root_gamma * math.sqrt(2 / math.log(2)), "exp2", 0, 0.0),
+            "sigmoid": (root_gamma, "tanh", 0, self.coef0),
+        }[self.name]
+
+    def _error_bounds(self, tiler: Tiler) -> ErrorBounds:
+        norms = np.asarray(tiler.targets.squared_norms)
+        counts = np.asarray(tiler.targets.nonzero_counts, dtype=float)
+        _, shape, degree, offset = self._tile_form()
+        if shape == "exp2":
+            return rbf_bounds(norms, counts)
+        if shape == "tanh":
+            return tanh_bounds(norms, counts, offset)
+        return power_bounds(norms, counts, degree, offset)
+
+
+def _refuse_overflow(squares: Floats) -> None:
+    if not squares.max(initial=0) < LARGEST_SQUARE:
+        raise ValueError(
+            "The kernel's values are too large to stay finite in float64. "
+            "Rescale X, or lower gamma or degree."
+        )

@@ -1,0 +1,75 @@
+"""Choose how the tiles hold the data, from its values and never from its storage."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from .points import Points, centred_csr
+from .problem import Floats, Matrix
+from .tiles import Layout
+
+SAMPLE_ROWS = 63
+# What a kernel entry costs, in units of one feature of the dense layout.
+SPARSE_COST = 1.4  # per non-zero, while the transposed sources stay in the cache
+CACHED_FEATURES = 1000  # each further this many make that cost grow by as much again
+INVERTED_COST = 25  # per feature that two rows share
+INVERTED_OVERHEAD = 12
+
+
+def without_unused_features(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
+    """Renumber the features of very wide sparse data, so that memory follows those in use."""
+    if not (sp.issparse(X) and sp.issparse(Z)) or X.shape[1] <= X.nnz + Z.nnz:
+        return X, Z
+    used = np.unique(np.concatenate([[0], X.indices, Z.indices]))
+
+    def renumbered(A: Matrix) -> Matrix:
+        arrays = A.data, np.searchsorted(used, A.indices), A.indptr
+        return sp.csr_array(arrays, shape=(A.shape[0], len(used)))
+
+    narrow = renumbered(X)
+    return narrow, narrow if Z is X else renumbered(Z)
+
+
+def sample_of(X: Matrix) -> Matrix:
+    """A few rows, evenly spread."""
+    return X[:: -(-X.shape[0] // SAMPLE_ROWS)]
+
+
+def centre_of(X: Matrix) -> Floats:
+    """A median of each feature. Outliers do not move it, and subtracting it only adds zeros."""
+    sample, centre = sample_of(X), np.zeros(X.shape[1])
+    features: slice | np.ndarray = slice(None)
+    if sp.issparse(sample):
+        features = np.flatnonzero(2 * np.bincount(sample.indices) >= sample.shape[0])
+        sample = sample[:, features].toarray()
+    centre[features] = np.sort(sample, axis=0)[len(sample) // 2]
+    return centre
+
+
+def choose_layout(X: Matrix, centre: Floats) -> Layout:
+    """The layout in which kernel entries between rows like these cost least."""
+    sample, n_features = sample_of(X), X.shape[1]
+    if sp.issparse(sample):
+        counts = np.bincount(_subtract(sample, centre).nonzero()[1], minlength=1)
+    else:
+        counts = np.count_nonzero(sample != centre, axis=0)
+    n = sample.shape[0]
+    nonzeros, shared = counts.sum() / n, counts @ (counts - 1) / max(1, n * (n - 1))
+    costs = {
+        Layout.DENSE: n_features,
+        Layout.SPARSE: SPARSE_COST * (nonzeros + 2) * (1 + n_features / CACHED_FEATURES),
+        Layout.INVERTED: INVERTED_OVERHEAD + INVERTED_COST * shared,
+    }
+    return min(costs, key=costs.__getitem__)
+
+
+def make_points(X: Matrix, centre: Floats, scale: float, *, sparse: bool) -> Points:
+    """(X - centre) * scale, in sparse form if X is sparse or the layout needs it."""
+    if sp.issparse(X):
+        return Points(X, _subtract(X, centre), centre, scale)
+    return Points(X, centred_csr(X, centre) if sparse else X, centre, scale)
+
+
+def _subtract(X: Matrix, centre: Floats) -> Matrix:
+    if not centre.any():
+        return X
+    return X - sp.csr_array(centre[None])[np.zeros(X.shape[0], dtype=int)]

@@ -1,0 +1,16 @@
+/* One table of vector loops. setup.py compiles this file once per instruction set and precision,
+ * defining TABLE, REAL_BITS and VECTOR_BYTES. */
+#include "step_loops.h"
+#include "tile_loops.h"
+
+const Loops TABLE = {
+    .item_size = sizeof(real),
+    .lanes = LANES,
+    .dense_arguments = dense_arguments,
+    .sparse_arguments = sparse_arguments,
+    .store_values = store_values,
+    .weigh_values = weigh_values,
+    .add_lanes = add_lanes,
+    .move_gradient = move_gradient,
+    .best_partner = best_partner,
+};

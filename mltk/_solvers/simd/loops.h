@@ -1,0 +1,54 @@
+/* The vector loops, as Cython sees them: one table per instruction set and precision.
+ * Every void pointer addresses numbers of the table's precision. */
+#ifndef MLTK_LOOPS_H
+#define MLTK_LOOPS_H
+
+#include <stddef.h>
+
+enum {
+    PANEL_VECTORS = 8, /* a tile's width is a multiple of this many vectors */
+    DENSE_VECTORS = 2, /* dense_arguments keeps DENSE_ROWS x DENSE_VECTORS sums in registers */
+    DENSE_ROWS = 6,
+};
+
+/* What turns an argument t into a kernel value: t^degree, 2^t or tanh(t). */
+typedef enum { POWER, EXP2, TANH } Shape;
+
+typedef struct {
+    Shape shape;
+    int degree;
+} Function;
+
+/* A row-major rectangle of arguments: dot product + row term + column term. */
+typedef struct {
+    void *entries;
+    ptrdiff_t n_rows, width;
+    const void *row_terms, *column_terms;
+} Tile;
+
+/* One group of a block's variables, padded to whole vectors. */
+typedef struct {
+    ptrdiff_t size;
+    void *gradient;
+    const void *rise_penalty; /* 0 where the variable can rise, else -infinity */
+    const void *fall_penalty; /* 0 where the variable can fall, else +infinity */
+    const void *diagonal;
+    double highest, lowest; /* the extreme gradients of those that can rise, and fall */
+    ptrdiff_t top;          /* where `highest` is */
+} Segment;
+
+typedef struct {
+    ptrdiff_t item_size, lanes;
+    void (*dense_arguments)(const Tile *, const void *rows, ptrdiff_t n_features,
+                            const void *panels);
+    void (*sparse_arguments)(const Tile *, const ptrdiff_t *starts, const int *features,
+                             const void *values, const void *panel);
+    void (*store_values)(const Tile *, Function, void *out, ptrdiff_t out_stride);
+    void (*weigh_values)(const Tile *, Function, const void *weights, ptrdiff_t weight_stride,
+                         ptrdiff_t n_outputs, void *sums);
+    void (*add_lanes)(const void *sums, ptrdiff_t count, double scale, double *out);
+    void (*move_gradient)(Segment *, const void *row_up, const void *row_down, double step);
+    ptrdiff_t (*best_partner)(const Segment *, const void *row_up, double least_curvature);
+} Loops;
+
+#endif

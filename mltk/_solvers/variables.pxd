@@ -1,0 +1,23 @@
+cdef enum:  # the bits of a variable's state
+    CAN_RISE = 1
+    CAN_FALL = 2
+    SECOND_GROUP = 4
+    N_STATES = 8
+
+cdef enum:
+    FREE = 3  # both ways
+    MAX_GROUPS = 2
+
+
+cdef class Variables:
+    cdef readonly Py_ssize_t size, n_groups
+    cdef const Py_ssize_t[::1] rows
+    cdef const double[::1] lower, upper
+    cdef readonly double[::1] beta, gradient
+    cdef unsigned char[::1] state
+
+    cdef void move(self, Py_ssize_t v, double value) noexcept nogil
+
+
+cdef inline int group_of(int state) noexcept nogil:
+    return state // SECOND_GROUP

@@ -1,0 +1,67 @@
+ctypedef fused real:
+    float
+    double
+
+cdef extern from "simd/loops.h" nogil:
+    enum:
+        PANEL_VECTORS
+        DENSE_VECTORS
+        DENSE_ROWS
+
+    ctypedef enum Shape:
+        POWER
+        EXP2
+        TANH
+
+    ctypedef struct Function:
+        Shape shape
+        int degree
+
+    ctypedef struct Tile:
+        void* entries
+        Py_ssize_t n_rows, width
+        const void* row_terms
+        const void* column_terms
+
+    ctypedef struct Segment:
+        Py_ssize_t size
+        void* gradient
+        const void* rise_penalty
+        const void* fall_penalty
+        const void* diagonal
+        double highest, lowest
+        Py_ssize_t top
+
+    ctypedef struct Loops:
+        Py_ssize_t item_size, lanes
+        void dense_arguments(const Tile*, const void*, Py_ssize_t, const void*) noexcept nogil
+        void sparse_arguments(
+            const Tile*, const Py_ssize_t*, const int*, const void*, const void*
+        ) noexcept nogil
+        void store_values(const Tile*, Function, void*, Py_ssize_t) noexcept nogil
+        void weigh_values(
+            const Tile*, Function, const void*, Py_ssize_t, Py_ssize_t, void*
+        ) noexcept nogil
+        void add_lanes(const void*, Py_ssize_t, double, double*) noexcept nogil
+        void move_gradient(Segment*, const void*, const void*, double) noexcept nogil
+        Py_ssize_t best_partner(const Segment*, const void*, double) noexcept nogil
+
+
+cdef const Loops* loops_for(bint precise) noexcept nogil
+
+
+cdef inline bint is_precise(const Loops* loops) noexcept nogil:
+    return loops.item_size == sizeof(double)
+
+
+cdef inline double unit_roundoff(const Loops* loops) noexcept nogil:
+    return 2.0 ** -53 if is_precise(loops) else 2.0 ** -24
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t multiple) noexcept nogil:
+    return (count + multiple - 1) // multiple * multiple
+
+
+cdef inline Py_ssize_t padded_width(const Loops* loops, Py_ssize_t count) noexcept nogil:
+    """The width of the narrowest tile with `count` columns."""
+    return round_up(count, PANEL_VECTORS * loops.lanes)

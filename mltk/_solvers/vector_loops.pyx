@@ -1,0 +1,40 @@
+"""Choose the instruction set of the vector loops: the best one, or the one in MLTK_SIMD."""
+
+import os
+
+
+cdef extern from "simd/levels.h":
+    const Loops* find_loops(const char* level, bint precise)
+
+
+cdef const Loops* chosen_loops[2]
+cdef str chosen_level
+
+
+def available_levels():
+    """The levels that this processor runs, fastest first."""
+    levels = ["avx512", "avx2", "baseline", "wide"]
+    return [level for level in levels if find_loops(level.encode(), True) != NULL]
+
+
+def current_level():
+    """The level in use."""
+    return chosen_level
+
+
+def use_level(str level):
+    """Switch levels. Nothing may be fitting or predicting meanwhile."""
+    global chosen_level
+    if level not in available_levels():
+        raise ValueError(f"MLTK_SIMD is {level!r}, but this processor runs {available_levels()}.")
+    chosen_level = level
+    for precise in range(2):
+        chosen_loops[precise] = find_loops(level.encode(), precise)
+
+
+cdef const Loops* loops_for(bint precise) noexcept nogil:
+    """The float64 loops if `precise`, else the float32 ones."""
+    return chosen_loops[1 if precise else 0]
+
+
+use_level(os.environ.get("MLTK_SIMD") or available_levels()[0])

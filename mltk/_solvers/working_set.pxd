@@ -1,0 +1,26 @@
+from .active_set cimport ActiveSet
+from .memory cimport Area
+from .variables cimport Variables
+
+cdef struct Candidate:
+    double urgency
+    Py_ssize_t variable
+
+cdef struct Shortlist:           # the `quota` most urgent candidates of a stream
+    Candidate* items
+    Py_ssize_t size, quota
+    double bar                   # what a newcomer must beat
+
+
+cdef class WorkingSet:
+    cdef Variables variables
+    cdef ActiveSet active
+    cdef Py_ssize_t size, capacity, target_size
+    cdef Py_ssize_t[::1] members
+    cdef unsigned char[::1] is_member
+    cdef Area area
+
+    cdef int select(self) except -1 nogil
+    cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil
+    cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil
+    cdef int _add_violators(self, Py_ssize_t count) except -1 nogil

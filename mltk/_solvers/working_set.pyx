@@ -1,0 +1,131 @@
+"""Choose the next block: the free variables of the last one, and the worst violators."""
+
+cimport cython
+from libc.math cimport INFINITY, sqrt
+
+import numpy as np
+
+from .memory cimport release, reserve
+from .variables cimport CAN_FALL, CAN_RISE, FREE, MAX_GROUPS, N_STATES, group_of
+from .vector_loops cimport round_up
+
+cdef enum:
+    SIZE_STEP = 64   # whole tiles, so that little of a block is padding
+    FIRST_SIZE = 128
+
+
+cdef void keep_most_urgent(Shortlist* shortlist) noexcept nogil:
+    """Cut the list to its quota, by quickselect, and raise the bar to the last one kept."""
+    cdef Candidate* items = shortlist.items
+    cdef Py_ssize_t low = 0, high = shortlist.size - 1, last = shortlist.quota - 1, i, j
+    cdef double pivot
+    if shortlist.size <= shortlist.quota:
+        return
+    while low < high:
+        pivot, i, j = items[low + (high - low) // 2].urgency, low, high
+        while i <= j:
+            while items[i].urgency > pivot:
+                i += 1
+            while items[j].urgency < pivot:
+                j -= 1
+            if i <= j:
+                items[i], items[j] = items[j], items[i]
+                i, j = i + 1, j - 1
+        if last >= i:
+            low = i
+        elif last <= j:
+            high = j
+        else:
+            break
+    shortlist.size, shortlist.bar = shortlist.quota, items[last].urgency
+
+
+cdef inline void offer(Shortlist* shortlist, Py_ssize_t v, double urgency) noexcept nogil:
+    if urgency > shortlist.bar:
+        shortlist.items[shortlist.size] = Candidate(urgency, v)
+        shortlist.size += 1
+        if shortlist.size == 2 * shortlist.quota:
+            keep_most_urgent(shortlist)
+
+
+@cython.final
+cdef class WorkingSet:
+    """members[:size], oldest first."""
+
+    def __init__(self, ActiveSet active not None, Py_ssize_t capacity):
+        self.variables, self.active = active.variables, active
+        self.capacity = max(capacity, SIZE_STEP)
+        self.target_size = min(FIRST_SIZE, self.capacity)
+        self.members = np.empty(self.capacity, dtype=np.intp)
+        self.is_member = np.zeros(self.variables.size, dtype=np.uint8)
+
+    def __dealloc__(self):
+        release(&self.area)
+
+    cdef int select(self) except -1 nogil:
+        """Choose the members. The active set's extremes must be up to date."""
+        cdef Py_ssize_t k
+        for k in range(self.size):
+            self.is_member[self.members[k]] = False
+        if self.active.size <= self.target_size:
+            self.size = self.active.size
+            for k in range(self.size):
+                self.members[k] = self.active.order[k]
+            return 0
+        self.size = self._keep_free(self.target_size * 5 // 8)
+        return self._add_violators(self.target_size - self.size)
+
+    cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil:
+        """Size the next block: twice what moved in this one, or more if that is cheap.
+
+        A block of q variables costs q^2 kernel entries, and its update active * changed of them.
+        Sizes fall slowly, because a block that misses free variables zigzags.
+        """
+        cdef double cheap = sqrt(<double>self.active.size * max(SIZE_STEP, n_changed) / 4)
+        cdef Py_ssize_t wanted = max(2 * n_changed, <Py_ssize_t>cheap, self.size * 2 // 3)
+        self.target_size = min(self.capacity, max(FIRST_SIZE, round_up(wanted, SIZE_STEP)))
+
+    cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil:
+        """Move the newest free members, up to `limit`, to the front, and count them."""
+        cdef Py_ssize_t k, v, n_free = 0
+        for k in range(self.size):
+            v = self.members[k]
+            if self.variables.state[v] & FREE == FREE:
+                self.members[n_free] = v
+                n_free += 1
+        cdef Py_ssize_t n_kept = min(limit, n_free)
+        for k in range(n_kept):
+            self.members[k] = self.members[n_free - n_kept + k]
+            self.is_member[self.members[k]] = True
+        return n_kept
+
+    cdef int _add_violators(self, Py_ssize_t count) except -1 nogil:
+        """Add up to `count` variables, equally from both ends of each group's gradient."""
+        cdef Py_ssize_t n_lists = 2 * self.variables.n_groups, quota = count // n_lists, k, v, end
+        cdef Candidate* room = <Candidate*>reserve(&self.area, 2 * count * sizeof(Candidate))
+        cdef Shortlist[2 * MAX_GROUPS] lists  # per group, those to raise and those to lower
+        cdef double[N_STATES] rise_penalty, fall_penalty
+        cdef double gradient
+        cdef int state
+        for end in range(n_lists):
+            lists[end] = Shortlist(
+                room + 2 * quota * end, 0, quota,
+                -self.active.highest[end // 2] if end % 2 else self.active.lowest[end // 2],
+            )
+        for state in range(N_STATES):
+            rise_penalty[state] = 0 if state & CAN_RISE else -INFINITY
+            fall_penalty[state] = 0 if state & CAN_FALL else -INFINITY
+        for k in range(self.active.size):
+            v = self.active.order[k]
+            if not self.is_member[v]:
+                state, gradient = self.variables.state[v], self.variables.gradient[v]
+                offer(&lists[2 * group_of(state)], v, rise_penalty[state] + gradient)
+                offer(&lists[2 * group_of(state) + 1], v, fall_penalty[state] - gradient)
+        for end in range(n_lists):
+            keep_most_urgent(&lists[end])
+            for k in range(lists[end].size):
+                v = lists[end].items[k].variable
+                if not self.is_member[v]:
+                    self.members[self.size], self.is_member[v] = v, True
+                    self.size += 1
+        return 0

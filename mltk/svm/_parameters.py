@@ -1,0 +1,90 @@
+"""What each estimator parameter may be, and the error for anything else."""
+
+import math
+import sys
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._solvers.kernel_functions import KERNEL_NAMES
+
+
+class ParameterError(ValueError, TypeError):
+    """A bad parameter. Like scikit-learn's, it can be caught as either of its bases."""
+
+
+class Rule(NamedTuple):
+    """A test of a value, and the words that complete "must be"."""
+
+    allows: Callable[[Any], bool]
+    wording: str
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(
+            lambda value: self.allows(value) or other.allows(value),
+            f"{self.wording}, or {other.wording}",
+        )
+
+
+def _number(allows: Callable[[float], bool], wording: str) -> Rule:
+    return Rule(lambda value: isinstance(value, Real) and allows(float(value)), wording)
+
+
+def _integer(least: int, most: int = 2**31 - 1) -> Rule:
+    return Rule(
+        lambda value: isinstance(value, Integral) and least <= int(value) <= most,
+        f"an integer from {least} to {most}",
+    )
+
+
+def _one_of(*names: str) -> Rule:
+    return Rule(
+        lambda value: isinstance(value, str) and value in names, " or ".join(map(repr, names))
+    )
+
+
+def _instance(kind: Any, wording: str) -> Rule:
+    return Rule(lambda value: isinstance(value, kind), wording)
+
+
+_NONE = _instance(type(None), "None")
+_FLAG = _instance(bool | np.bool_, "True or False")
+_POSITIVE = _number(lambda value: 0 < value < math.inf, "a finite number above 0")
+
+RULES = {
+    "C": _number(lambda value: value > 0, "a number above 0"),
+    "break_ties": _FLAG,
+    "cache_size": _POSITIVE,
+    "class_weight": _NONE | _one_of("balanced") | _instance(dict, "a dict from class to weight"),
+    "coef0": _number(math.isfinite, "a finite number"),
+    "decision_function_shape": _one_of("ovo", "ovr"),
+    "degree": _integer(0),
+    "gamma": _one_of("scale", "auto")
+    | _number(lambda value: 0 <= value < math.inf, "a finite number of 0 or more"),
+    "kernel": _one_of(*KERNEL_NAMES),
+    "max_iter": _integer(-1, sys.maxsize),
+    "n_threads": _NONE | _integer(1, 4096),
+    "probability": Rule(
+        lambda value: _FLAG.allows(value) and not value,
+        "False (for probabilities, wrap the estimator in CalibratedClassifierCV)",
+    )
+    | _one_of("deprecated"),
+    "random_state": _NONE
+    | _integer(0, 2**32 - 1)
+    | _instance(np.random.RandomState, "a numpy.random.RandomState"),
+    "shrinking": _FLAG,
+    "tol": _POSITIVE,
+    "verbose": _FLAG | _integer(0),
+}
+
+
+def check_parameters(estimator_name: str, values: Mapping[str, Any]) -> None:
+    """Raise for the first bad value among the parameters that have a rule."""
+    for name, rule in RULES.items():
+        if name in values and not rule.allows(values[name]):
+            raise ParameterError(
+                f"The {name!r} parameter of {estimator_name} must be {rule.wording}. "
+                f"Got {values[name]!r} instead."
+            )
