@@ -14,6 +14,7 @@ cdef class ActiveSet:
     cdef readonly Py_ssize_t[::1] order
     cdef Py_ssize_t[::1] rows
     cdef unsigned char[::1] is_active
+    cdef readonly double violation
     cdef double highest[MAX_GROUPS]
     cdef double lowest[MAX_GROUPS]
     cdef Shrink shrinks[MAX_SHRINKS]
@@ -21,7 +22,7 @@ cdef class ActiveSet:
     cdef Py_ssize_t[::1] saved_variables
     cdef double[::1] saved_values
 
-    cpdef double violation(self) noexcept nogil
+    cpdef double measure(self) noexcept nogil
     cpdef double threshold(self, int group) noexcept nogil
     cpdef void shrink(self) noexcept nogil
     cdef void restore(self) noexcept nogil

@@ -28,8 +28,8 @@ cdef class ActiveSet:
         self.saved_values = np.empty(LEAST_DROP * variables.size)
         self.restore()
 
-    cpdef double violation(self) noexcept nogil:
-        """The largest KKT violation among the active variables; also updates the extremes.
+    cpdef double measure(self) noexcept nogil:
+        """Update the extremes and the KKT violation of the active variables, and return that.
 
         Per group, `highest` is the largest gradient that can rise and `lowest` the smallest that
         can fall. The violation is their difference.
@@ -53,7 +53,8 @@ cdef class ActiveSet:
                 self.highest[group] = max(self.highest[group], largest[state])
             if state & CAN_FALL:
                 self.lowest[group] = min(self.lowest[group], smallest[state])
-        return max(self.highest[0] - self.lowest[0], self.highest[1] - self.lowest[1])
+        self.violation = max(0, self.highest[0] - self.lowest[0], self.highest[1] - self.lowest[1])
+        return self.violation
 
     cpdef double threshold(self, int group) noexcept nogil:
         """The mean gradient of a group's free variables or, with none, the middle of their gap."""

@@ -38,7 +38,6 @@ cdef class Solver:
     cdef readonly Variables variables
     cdef readonly ActiveSet active
     cdef readonly Gradient gradient
-    cdef readonly double violation
     cdef readonly Py_ssize_t n_steps
     cdef WorkingSet working_set
     cdef Block block
@@ -76,7 +75,7 @@ cdef class Solver:
     cpdef int descend(self, double goal) except -1 nogil:
         """Lower the violation over all variables to `goal`, or as near as is possible."""
         while True:
-            self.violation = self.active.violation()
+            self.active.measure()
             if self.can_improve(goal):
                 self.take_round()
             elif self.active.n_shrinks:
@@ -89,7 +88,7 @@ cdef class Solver:
         if self.shrinking:
             self.active.shrink()
         self.working_set.select()
-        self.block.load(self.working_set, self.violation)
+        self.block.load(self.working_set)
         self.n_steps += self.block.solve(self.block_goal(), self.block_steps())
         self.block.commit()
         self.working_set.adapt(self.gradient.n_changes)
@@ -102,17 +101,18 @@ cdef class Solver:
         cdef double progress = BLOCK_PROGRESS
         if self.working_set.size == self.active.size:
             progress *= BLOCK_PROGRESS
-        return max(progress * self.violation, FIRST_GOAL * FIRST_GOAL * self.tol)
+        return max(progress * self.active.violation, FIRST_GOAL * FIRST_GOAL * self.tol)
 
     cdef Py_ssize_t block_steps(self) noexcept nogil:
         return min(STEPS_PER_MEMBER * self.block.stride, self.max_steps - self.n_steps)
 
     cdef bint can_improve(self, double goal) noexcept nogil:
         """Whether the violation is above `goal` and the noise, with steps left and progress."""
-        if self.violation <= self.milestone:
-            self.milestone, self.stall_steps = self.violation / 2, self.n_steps + self.patience()
+        if self.active.violation <= self.milestone:
+            self.milestone = self.active.violation / 2
+            self.stall_steps = self.n_steps + self.patience()
         return (
-            self.violation > max(goal, self.noise())
+            self.active.violation > max(goal, self.noise())
             and self.n_steps < min(self.max_steps, self.stall_steps)
         )
 
@@ -132,6 +132,6 @@ cdef class Solver:
     cdef outcome(self):
         if not self.noise() <= FINAL_GOAL * self.tol:
             return Outcome.IMPRECISE
-        if self.violation <= FINAL_GOAL * self.tol:
+        if self.active.violation <= FINAL_GOAL * self.tol:
             return Outcome.CERTIFIED
         return Outcome.STEP_LIMIT if self.n_steps >= self.max_steps else Outcome.STALLED

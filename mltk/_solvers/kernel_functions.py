@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
 from .kernel import Kernel
 from .layout import centre_of, choose_layout, make_points, without_unused_features
@@ -46,7 +47,9 @@ class KernelFunction:
             _refuse_overflow(bounds.magnitude**2)
             row_terms = np.zeros(X.shape[0])
             if self.name == "linear":
-                row_terms = X @ centre - centre @ centre / 2
+                # Not through BLAS, whose threads would go on spinning against ours.
+                products = X @ centre if sp.issparse(X) else np.einsum("ij,j->i", X, centre)
+                row_terms = products - (centre**2).sum() / 2
                 _refuse_overflow(abs(row_terms))
         return TrainingKernel(Kernel(tiler, *bounds), row_terms)
 

@@ -25,7 +25,7 @@ cdef class Block:
     cdef void* diagonal
     cdef void* matrix
 
-    cdef int load(self, WorkingSet working_set, double violation) except -1 nogil
+    cdef int load(self, WorkingSet working_set) except -1 nogil
     cdef Py_ssize_t solve(self, double goal, Py_ssize_t max_steps) noexcept nogil
     cdef void commit(self) noexcept nogil
     cdef void _plan(self, char** cursor) noexcept nogil

@@ -121,10 +121,10 @@ cdef class Block:
     def __dealloc__(self):
         release(&self.area)
 
-    cdef int load(self, WorkingSet working_set, double violation) except -1 nogil:
+    cdef int load(self, WorkingSet working_set) except -1 nogil:
         """Compute the kernel among the working set, and copy its variables."""
         cdef char* cursor = NULL
-        self.loops, self.unit = self.gradient.loops, violation
+        self.loops, self.unit = self.gradient.loops, self.gradient.active.violation
         self.size = round_up(working_set.size, self.loops.lanes)
         self.size += (self.variables.n_groups - 1) * self.loops.lanes
         self.stride = padded_width(self.loops, self.size)

@@ -36,7 +36,7 @@ def solve(problem: Problem, kernel: TrainingKernel, settings: Settings, worker: 
         beta=beta[beta != 0],
         thresholds=tuple(solver.active.threshold(group) - shift for group in groups),
         objective=objective,
-        violation=max(solver.violation, 0.0),
+        violation=solver.active.violation,
         n_steps=solver.n_steps,
         outcome=outcome,
     )

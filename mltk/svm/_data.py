@@ -71,8 +71,8 @@ def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
 def _total_variance(X: Matrix, shares: Floats) -> float:
     """n_features * X.var(), with each row counted by its share, and no copy of dense X."""
     first = X[[0]].max()  # taken out beforehand, so that constant data has no variance at all
-    mean = first + shares @ _row_sums(X, first, power=1) / X.shape[1]
-    return float(shares @ _row_sums(X, mean, power=2))
+    mean = first + (shares * _row_sums(X, first, power=1)).sum() / X.shape[1]
+    return float((shares * _row_sums(X, mean, power=2)).sum())
 
 
 def _row_sums(X: Matrix, origin: float, power: int) -> Floats:

@@ -167,9 +167,9 @@ class SVC(ClassifierMixin, BaseEstimator):
         """
         check_parameters(type(self).__name__, vars(self))
         draft = copy(self)
-        X, y = validate_data(draft, canonical(X), y, **MATRIX_FORM)
-        solutions = draft._fit_checked(X, y, row_weights(sample_weight, X.shape[0]))
-        self.__dict__ = vars(draft)
+        X, labels = validate_data(draft, canonical(X), y, **MATRIX_FORM)
+        solutions = draft._fit_checked(X, labels, row_weights(sample_weight, X.shape[0]))
+        self.__dict__ = draft.__dict__
         if self.verbose:
             print(summary(solutions, len(self.support_)))
         warn_if_uncertified(solutions, self.tol)
@@ -179,21 +179,21 @@ class SVC(ClassifierMixin, BaseEstimator):
         classes = encode_classes(y, weights, self.class_weight)
         self.classes_, self.class_weight_ = classes.names, classes.weights
         self.gamma_ = resolve_gamma(self.gamma, X, weights)
-        self._kernel = KernelFunction(self.kernel, self.gamma_, self.degree, self.coef0)
+        # Plain values: a pickle must not depend on the solver's classes.
+        self._kernel = (self.kernel, self.gamma_, int(self.degree), float(self.coef0))
         solutions = solve_pairs(
             classes.members,
             classes.costs(self.C, weights),
-            self._kernel.among(X),
+            KernelFunction(*self._kernel).among(X),
             Settings(self.tol, self.shrinking, self.max_iter),
             cache_bytes=self.cache_size * 2**20,
             n_threads=self.n_threads,
         )
         support, coef = gather_support(solutions, classes.labels, len(self.classes_))
         self.support_ = support.astype(np.int32)
-        self.support_vectors_, self.dual_coef_ = X[support], self._sign * coef
-        if sp.issparse(X):
-            self.support_vectors_ = public_sparse(self.support_vectors_)
-            self.dual_coef_ = public_sparse(self.dual_coef_)
+        public_form = public_sparse if sp.issparse(X) else np.asarray
+        self.support_vectors_: Matrix = public_form(X[support])
+        self.dual_coef_: Matrix = public_form(self._sign * coef)
         class_sizes = np.bincount(classes.labels[support], minlength=len(self.classes_))
         self.n_support_ = class_sizes.astype(np.int32)
         self.intercept_ = self._sign * np.array([each.thresholds[0] for each in solutions])
@@ -244,15 +244,16 @@ class SVC(ClassifierMixin, BaseEstimator):
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
         tally = one_vs_rest_scores if self.break_ties else count_votes
         winners = self._map_pair_values(X, lambda *pairs: tally(*pairs).argmax(axis=1))
-        return self.classes_[winners]
+        return self.classes_.take(winners)
 
     @property
     def coef_(self) -> Matrix:
         """Each class pair's weights, read-only. Only the linear kernel has them."""
-        if self.kernel != "linear":
-            raise AttributeError("coef_ is only available with a linear kernel.")
         check_is_fitted(self)
-        coef = self._sign * self._pair_models().weight_vectors()
+        models = self._pair_models()
+        if models.kernel.name != "linear":
+            raise AttributeError("coef_ is only available with a linear kernel.")
+        coef = self._sign * models.weight_vectors()
         if sp.issparse(coef):
             coef = public_sparse(coef).sorted_indices()
         (coef.data if sp.issparse(coef) else coef).flags.writeable = False
@@ -266,7 +267,7 @@ class SVC(ClassifierMixin, BaseEstimator):
     def _pair_models(self) -> PairModels:
         coef = self.dual_coef_.toarray() if sp.issparse(self.dual_coef_) else self.dual_coef_
         return PairModels(
-            self._kernel,
+            KernelFunction(*self._kernel),
             canonical(self.support_vectors_),
             self.n_support_,
             self._sign * coef,
@@ -281,7 +282,10 @@ class SVC(ClassifierMixin, BaseEstimator):
         models = self._pair_models()
         batches = gen_batches(X.shape[0], max(64, BATCH_VALUES // len(self.intercept_)))
         return np.concatenate(
-            [function(models.values(X[rows], self.n_threads), len(self.classes_)) for rows in batches]
+            [
+                function(models.values(X[rows], self.n_threads), len(self.classes_))
+                for rows in batches
+            ]
         )
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,0 +1,78 @@
+"""The public data sets of the race, and the model fitted to each. docs/performance.md has more."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_svmlight_file, load_svmlight_files
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import StandardScaler
+
+Split = tuple[Any, np.ndarray, Any, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Workload:
+    files: list[str]
+    read: Callable[..., Split]
+    params: dict[str, Any]
+
+    def load(self, folder: Path) -> Split:
+        return self.read(*(folder / name for name in self.files))
+
+
+def split(X: Any, y: np.ndarray, n_train: int) -> Split:
+    order = np.random.default_rng(0).permutation(len(y))
+    train, test = order[:n_train], order[n_train:]
+    return X[train], y[train], X[test], y[test]
+
+
+def standardised_table(path: Path, n_train: int) -> Split:
+    X, y = load_svmlight_file(path)
+    X, y, X_test, y_test = split(X.toarray(), y, n_train)
+    scaler = StandardScaler().fit(X)
+    return scaler.transform(X), y, scaler.transform(X_test), y_test
+
+
+def dense_pair(train: Path, test: Path) -> Split:
+    X, y, X_test, y_test = load_svmlight_files([train, test])
+    return X.toarray(), y, X_test.toarray(), y_test
+
+
+def sparse_rows(path: Path, n_train: int, tf_idf: bool = False) -> Split:
+    X, y = load_svmlight_file(path)
+    if tf_idf:
+        X = TfidfTransformer().fit_transform(X)
+    # sklearn.svm refuses the 64-bit indices that its own loader returns.
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    return split(X, y, n_train)
+
+
+def images(path: Path, n_train: int, n_test: int) -> Split:
+    with np.load(path) as data:
+        X, X_test = data["X"][:n_train] / 255, data["X_test"][:n_test] / 255
+        return X, data["y"][:n_train], X_test, data["y_test"][:n_test]
+
+
+def table(name: str, n_train: int, **params: float) -> Workload:
+    return Workload([f"{name}.gz"], partial(standardised_table, n_train=n_train), params)
+
+
+WORKLOADS = {
+    "a9a": Workload(["a9a.gz", "a9a.t.gz"], dense_pair, {"C": 1.0, "gamma": 0.05}),
+    "w8a": Workload(["w8a.gz"], partial(sparse_rows, n_train=40_000), {"C": 8.0, "gamma": 0.03}),
+    "magic": table("magic", 15_000, C=32.0, gamma=0.125),
+    "letter": table("letter", 16_000, C=16.0, gamma=0.25),
+    "shuttle": table("shuttle", 43_500, C=10.0, gamma=0.125),
+    "fashion10k": Workload(
+        ["fashion.npz"], partial(images, n_train=10_000, n_test=5_000), {"C": 10.0, "gamma": 0.01}
+    ),
+    "polarity": Workload(
+        ["polarity.gz"],
+        partial(sparse_rows, n_train=8_000, tf_idf=True),
+        {"C": 1.0, "kernel": "linear"},
+    ),
+}

@@ -1,0 +1,18 @@
+from .active_set import ActiveSet
+from .gradient import Gradient
+from .kernel import Kernel
+from .problem import Outcome, Problem, Settings
+from .team import Worker
+from .variables import Variables
+
+class Solver:
+    variables: Variables
+    active: ActiveSet
+    gradient: Gradient
+    n_steps: int
+    def __init__(
+        self, problem: Problem, kernel: Kernel, settings: Settings, worker: Worker
+    ) -> None: ...
+    def run(self) -> Outcome: ...
+    def descend(self, goal: float) -> int: ...
+    def take_round(self) -> int: ...

@@ -1,0 +1,8 @@
+from .problem import Floats, Matrix
+
+def centred_csr(X: Floats, centre: Floats) -> Matrix: ...
+
+class Points:
+    squared_norms: memoryview[float]
+    nonzero_counts: memoryview[int]
+    def __init__(self, raw: Matrix, centred: Matrix, centre: Floats, scale: float) -> None: ...

@@ -1,0 +1,22 @@
+from enum import IntEnum
+
+from .points import Points
+
+class Layout(IntEnum):
+    DENSE = 0
+    SPARSE = 1
+    INVERTED = 2
+
+class Tiler:
+    targets: Points
+    sources: Points
+    layout: Layout
+    def __init__(
+        self,
+        targets: Points,
+        sources: Points,
+        layout: Layout,
+        shape: str,
+        degree: int,
+        offset: float,
+    ) -> None: ...

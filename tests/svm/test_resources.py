@@ -1,0 +1,72 @@
+import _thread
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from optimality import kkt_violations
+from twins import classes
+
+from mltk._solvers import solve
+from mltk.svm import SVC
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize(("n_features", "density"), [(6, 1.0), (100, 0.1)])
+def test_the_model_is_the_same_for_any_thread_count(n_classes, n_features, density):
+    X, y = classes(3000, n_features, n_classes, density)
+    one, *others = (SVC(n_threads=count).fit(X, y) for count in (1, 2, 5))
+    for other in others:
+        assert_array_equal(other.dual_coef_, one.dual_coef_)
+        assert_array_equal(other.decision_function(X), one.decision_function(X))
+
+
+def test_concurrent_fits_do_not_disturb_each_other():
+    sets = [classes(1500, seed=seed) for seed in range(6)]
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(lambda data: SVC(n_threads=2).fit(*data), sets))
+    for model, data in zip(together, sets, strict=True):
+        assert_array_equal(model.dual_coef_, SVC().fit(*data).dual_coef_)
+
+
+@pytest.mark.parametrize("cache_size", [0.1, 1, 200])
+def test_the_blocks_in_use_fit_in_the_cache(monkeypatch, cache_size):
+    block_sizes, limits = [], []
+    solve_one, run_jobs = solve.solve, solve.run_jobs
+
+    def spy_on_solve(problem, kernel, settings, worker):
+        block_sizes.append(settings.max_block_size)
+        return solve_one(problem, kernel, settings, worker)
+
+    def spy_on_jobs(*args, max_at_once):
+        limits.append(max_at_once)
+        return run_jobs(*args, max_at_once)
+
+    monkeypatch.setattr(solve, "solve", spy_on_solve)
+    monkeypatch.setattr(solve, "run_jobs", spy_on_jobs)
+    X, y = classes(4000, n_classes=3)
+    model = SVC(cache_size=cache_size).fit(X, y)
+    assert limits[0] * 8 * max(block_sizes) ** 2 <= cache_size * 2**20
+    assert kkt_violations(model, X, y).max() <= 1e-3
+
+
+def test_a_problem_whose_kernel_matrix_would_take_two_terabytes():
+    y = np.arange(500_000) % 2
+    X = np.random.default_rng(0).normal(size=(len(y), 2)) + 7 * y[:, None]
+    model = SVC(cache_size=5).fit(X, y)
+    assert kkt_violations(model, X, y) <= 1e-3
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_ctrl_c_stops_a_fit_and_its_threads(n_classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200_000, 8)), rng.integers(n_classes, size=200_000)
+    model, before = SVC(C=1e4, n_threads=3), threading.active_count()
+    timer = threading.Timer(0.5, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
+    timer.join()
+    assert threading.active_count() == before
+    assert not hasattr(model, "classes_")

@@ -1,0 +1,100 @@
+"""Plain NumPy twins of the compiled code, and seeded problems to compare them on."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from mltk._solvers.kernel_functions import KernelFunction
+from mltk._solvers.problem import Problem
+
+KERNELS = {
+    "linear": KernelFunction("linear"),
+    "poly": KernelFunction("poly", gamma=0.2, degree=3, coef0=0.7),
+    "rbf": KernelFunction("rbf", gamma=0.3),
+    "sigmoid": KernelFunction("sigmoid", gamma=0.02, coef0=-0.4),
+}
+
+
+def dense(A):
+    return A.toarray() if sp.issparse(A) else np.asarray(A)
+
+
+def kernel_matrix(function, X, Z):
+    X, Z = dense(X), dense(Z)
+    if function.name == "rbf":
+        return np.exp(-function.gamma * np.array([((x - Z) ** 2).sum(axis=1) for x in X]))
+    if function.name == "linear":
+        return X @ Z.T
+    argument = function.gamma * (X @ Z.T) + function.coef0
+    return np.tanh(argument) if function.name == "sigmoid" else argument**function.degree
+
+
+def groups_of(problem):
+    return np.zeros(len(problem.rows), int) if problem.groups is None else problem.groups
+
+
+def gradient_at(problem, K, beta):
+    return problem.linear - K[np.ix_(problem.rows, problem.rows)] @ beta
+
+
+def violation_at(problem, K, beta):
+    gradient, groups = gradient_at(problem, K, beta), groups_of(problem)
+    return max(
+        gradient[(groups == group) & (beta < problem.upper)].max(initial=-np.inf)
+        - gradient[(groups == group) & (beta > problem.lower)].min(initial=np.inf)
+        for group in (0, 1)
+    )
+
+
+def smo_steps(problem, K, n_steps):
+    """Second-order pair steps in whichever group violates most."""
+    beta, groups = problem.start.copy(), groups_of(problem)
+    Q = K[np.ix_(problem.rows, problem.rows)]
+    for _ in range(n_steps):
+        g = problem.linear - Q @ beta
+        rising = np.where((groups == [[0], [1]]) & (beta < problem.upper), g, -np.inf)
+        falling = np.where((groups == [[0], [1]]) & (beta > problem.lower), g, np.inf)
+        group = np.argmax(rising.max(axis=1) - falling.min(axis=1))
+        i = rising[group].argmax()
+        slope = np.maximum(g[i] - falling[group], 0)
+        curvature = np.maximum(Q[i, i] + Q.diagonal() - 2 * Q[i], 1e-12)
+        j = np.argmax(slope**2 / curvature)
+        step = min(slope[j] / curvature[j], problem.upper[i] - beta[i], beta[j] - problem.lower[j])
+        beta[i] += step
+        beta[j] -= step
+        for bound in (problem.lower, problem.upper):
+            beta = np.where(abs(beta - bound) < 1e-14, bound, beta)
+    return beta
+
+
+def classes(n_rows, n_features=5, n_classes=2, density=1.0, seed=0):
+    """Overlapping classes, of unequal size and in no order."""
+    rng = np.random.default_rng(seed)
+    y = np.r_[
+        np.arange(n_classes), rng.integers(n_classes + 1, size=n_rows - n_classes) % n_classes
+    ]
+    X = rng.normal(size=(n_rows, n_features)) + rng.normal(size=(n_classes, n_features))[y]
+    return X * (rng.random(X.shape) < density), y
+
+
+def classification(n_rows, seed=0, C=1.0):
+    """Rows, and a C-SVC problem on them with a different bound on each variable."""
+    X, y = classes(n_rows, seed=seed)
+    signs = 1.0 - 2 * y
+    reach = signs * C * np.random.default_rng(seed).uniform(0.2, 3, n_rows)
+    return X, Problem(np.arange(n_rows), signs, np.minimum(reach, 0), np.maximum(reach, 0))
+
+
+def general(n_variables, n_groups=1, seed=0):
+    """Rows, and a problem with any boxes, linear term and start, whose variables share rows."""
+    rng = np.random.default_rng(seed)
+    n_rows = max(2, 3 * n_variables // 4)
+    lower = rng.normal(size=n_variables) / 4 - 0.5
+    upper = lower + rng.uniform(0.1, 2, n_variables)
+    return rng.normal(size=(n_rows, 4)), Problem(
+        rows=rng.permutation(n_variables) % n_rows,
+        linear=2 * rng.normal(size=n_variables),
+        lower=lower,
+        upper=upper,
+        start=np.clip(rng.normal(size=n_variables), lower, upper),
+        groups=rng.permutation(n_variables).astype(np.uint8) % 2 if n_groups == 2 else None,
+    )
