@@ -23,6 +23,7 @@ cdef class ActiveSet:
     cdef double[::1] saved_values
 
     cpdef double measure(self) noexcept nogil
+    cdef bint could_be_extreme(self, Py_ssize_t v, double error) noexcept nogil
     cpdef double threshold(self, int group) noexcept nogil
     cpdef void shrink(self) noexcept nogil
     cdef void restore(self) noexcept nogil

@@ -56,6 +56,16 @@ cdef class ActiveSet:
         self.violation = max(0, self.highest[0] - self.lowest[0], self.highest[1] - self.lowest[1])
         return self.violation
 
+    cdef bint could_be_extreme(self, Py_ssize_t v, double error) noexcept nogil:
+        """Whether this much error in v's gradient could change the violation or the threshold."""
+        cdef int state = self.variables.state[v]
+        cdef double gradient = self.variables.gradient[v]
+        return (
+            state & FREE == FREE
+            or (state & CAN_RISE and gradient + error >= self.highest[group_of(state)])
+            or (state & CAN_FALL and gradient - error <= self.lowest[group_of(state)])
+        )
+
     cpdef double threshold(self, int group) noexcept nogil:
         """The mean gradient of a group's free variables or, with none, the middle of their gap."""
         cdef double total = 0, highest = self.highest[group], lowest = self.lowest[group]

@@ -19,16 +19,17 @@ from .problem import Outcome
 cdef double PART_WAY = 10        # see the dropped variables once before the close work begins
 cdef double FIRST_GOAL = 0.9     # leaves room for float32 error, so the certificate rarely fails
 cdef double NEGLIGIBLE = 1e-3    # a gradient this accurate counts as exact
-cdef double FINAL_GOAL = 1 - 2 * NEGLIGIBLE
 
 cdef double BLOCK_PROGRESS = 0.15  # the share of the violation that a block leaves
-cdef double NOISE_MARGIN = 4       # roundings' worth of violation that cannot be trusted
+cdef double BLOCK_OVERSHOOT = 0.9  # a block ends this far below the goal, or rounds would dwindle
+
+# The work allowed for halving the violation. Counting work, not time, keeps a fit repeatable.
+cdef double LEAST_PATIENCE = 1e11     # multiply-adds: a few seconds
+cdef double PATIENCE_IN_KERNELS = 500  # or this many passes over the whole kernel, if that is more
 
 cdef enum:
     STEPS_PER_MEMBER = 20    # so that an ill-conditioned block gives way to the others
     FLOAT64_SIZE = 500       # up to here, float32 would save next to nothing
-    LEAST_PATIENCE = 10_000_000
-    PATIENCE_PER_VARIABLE = 1000
 
 
 @cython.final
@@ -44,8 +45,9 @@ cdef class Solver:
     cdef double tol
     cdef bint shrinking
     cdef Py_ssize_t max_steps
+    cdef double goal                 # the violation at which the current precision's work ends
     cdef double milestone            # half of the last violation that counted as progress
-    cdef Py_ssize_t stall_steps      # the step count by which it must be reached
+    cdef double deadline             # the work by which it must be reached
 
     def __init__(self, problem, Kernel kernel not None, settings, Worker worker not None):
         self.variables = Variables(problem)
@@ -56,20 +58,17 @@ cdef class Solver:
         self.block = Block(self.gradient)
         self.tol, self.shrinking = settings.tol, settings.shrinking
         self.max_steps = PY_SSIZE_T_MAX if settings.max_steps < 0 else settings.max_steps
-        self.milestone = INFINITY
+        self.goal, self.milestone = FIRST_GOAL * self.tol, INFINITY
 
     def run(self):
         """Solve, and return the `Outcome`."""
         with nogil:
             self.gradient.update()
             self.descend(PART_WAY * self.tol)
-            self.descend(FIRST_GOAL * self.tol)
+            self.descend(self.goal)
             self.continue_in_float64()
-            while (
-                self.gradient.recompute_doubtful(NEGLIGIBLE * self.tol)
-                or self.can_improve(FINAL_GOAL * self.tol)
-            ):
-                self.descend(FINAL_GOAL * self.tol)
+            while not self.is_settled():
+                self.descend(self.goal)
         return self.outcome()
 
     cpdef int descend(self, double goal) except -1 nogil:
@@ -92,37 +91,43 @@ cdef class Solver:
         self.n_steps += self.block.solve(self.block_goal(), self.block_steps())
         self.block.commit()
         self.working_set.adapt(self.gradient.n_changes)
-        if not self.gradient.n_changes:
-            self.stall_steps = 0
         return self.gradient.update()
 
+    cdef bint is_settled(self) except -1 nogil:
+        """The certificate: true once the violation is exact, and low enough or past improving."""
+        if self.gradient.recompute_doubtful(NEGLIGIBLE * self.tol):
+            return False
+        self.goal = max(self.certifiable_violation(), self.gradient.uncertainty())
+        return not self.can_improve(self.goal)
+
+    cdef double certifiable_violation(self) noexcept nogil:
+        return (1 - 2 * NEGLIGIBLE) * self.tol - self.gradient.uncertainty()
+
     cdef double block_goal(self) noexcept nogil:
-        """Go further when the block is the whole active set, but not far past the final goal."""
         cdef double progress = BLOCK_PROGRESS
         if self.working_set.size == self.active.size:
-            progress *= BLOCK_PROGRESS
-        return max(progress * self.active.violation, FIRST_GOAL * FIRST_GOAL * self.tol)
+            progress *= BLOCK_PROGRESS  # no variable is waiting for its turn
+        return max(progress * self.active.violation, BLOCK_OVERSHOOT * self.goal)
 
     cdef Py_ssize_t block_steps(self) noexcept nogil:
         return min(STEPS_PER_MEMBER * self.block.stride, self.max_steps - self.n_steps)
 
     cdef bint can_improve(self, double goal) noexcept nogil:
         """Whether the violation is above `goal` and the noise, with steps left and progress."""
-        if self.active.violation <= self.milestone:
-            self.milestone = self.active.violation / 2
-            self.stall_steps = self.n_steps + self.patience()
+        cdef double work = self.gradient.work + self.block.work
+        if self.active.violation < self.milestone:
+            self.milestone, self.deadline = self.active.violation / 2, work + self.patience()
         return (
-            self.active.violation > max(goal, self.noise())
-            and self.n_steps < min(self.max_steps, self.stall_steps)
+            self.active.violation > max(goal, self.gradient.noise())
+            and self.n_steps < self.max_steps
+            and work < self.deadline
         )
 
-    cdef Py_ssize_t patience(self) noexcept nogil:
-        """The steps allowed for halving the violation. Float32 hands over much sooner."""
-        cdef Py_ssize_t steps = max(LEAST_PATIENCE, PATIENCE_PER_VARIABLE * self.variables.size)
-        return steps if is_precise(self.gradient.loops) else steps // 10
-
-    cdef double noise(self) noexcept nogil:
-        return NOISE_MARGIN * self.gradient.resolution()
+    cdef double patience(self) noexcept nogil:
+        """Float32 has little, since it gives up only to hand over to float64."""
+        cdef double size = self.variables.size, entry_work = self.gradient.kernel.entry_work
+        cdef double work = max(LEAST_PATIENCE, PATIENCE_IN_KERNELS * size * size * entry_work)
+        return work if is_precise(self.gradient.loops) else work / 10
 
     cdef void continue_in_float64(self) noexcept nogil:
         if not is_precise(self.gradient.loops):
@@ -130,8 +135,8 @@ cdef class Solver:
             self.milestone = INFINITY
 
     cdef outcome(self):
-        if not self.noise() <= FINAL_GOAL * self.tol:
-            return Outcome.IMPRECISE
-        if self.active.violation <= FINAL_GOAL * self.tol:
+        if self.active.violation <= self.certifiable_violation():
             return Outcome.CERTIFIED
-        return Outcome.STEP_LIMIT if self.n_steps >= self.max_steps else Outcome.STALLED
+        if self.n_steps >= self.max_steps:
+            return Outcome.STEP_LIMIT
+        return Outcome.IMPRECISE if self.active.violation <= self.goal else Outcome.STALLED

@@ -12,6 +12,7 @@ cdef class Gradient:
     cdef Worker worker
     cdef const Loops* loops
     cdef const double[::1] linear
+    cdef double work                     # multiply-adds so far
 
     cdef Py_ssize_t n_changes            # changes that the active gradients have yet to see
     cdef Py_ssize_t[::1] changed_rows
@@ -20,7 +21,8 @@ cdef class Gradient:
 
     cdef double drift                    # unit roundoff * magnitude * |change|, summed so far
     cdef double[::1] drift_when_exact
-    cdef double weight, largest_magnitude
+    cdef double weight                   # (magnitude * beta)^2, summed
+    cdef double largest_magnitude        # among the latest changes
     cdef Py_ssize_t[::1] doubtful, doubtful_rows
 
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil
@@ -29,7 +31,8 @@ cdef class Gradient:
     cpdef void use_float64(self) noexcept nogil
     cpdef Py_ssize_t recompute_doubtful(self, double negligible) except -1 nogil
     cpdef double error_bound(self, Py_ssize_t v) noexcept nogil
-    cdef double resolution(self) noexcept nogil
+    cdef double noise(self) noexcept nogil
+    cdef double uncertainty(self) noexcept nogil
     cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil
     cdef int _subtract_changes(
         self, const Py_ssize_t* variables, const Py_ssize_t* rows, Py_ssize_t size

@@ -8,8 +8,9 @@ import numpy as np
 
 from .active_set cimport Shrink
 from .kernel cimport Indices
-from .variables cimport CAN_FALL, CAN_RISE, FREE, group_of
-from .vector_loops cimport loops_for, unit_roundoff
+from .vector_loops cimport loops_for, padded_width, unit_roundoff
+
+cdef double NOISE_ROUNDINGS = 4
 
 
 @cython.final
@@ -69,16 +70,10 @@ cdef class Gradient:
         A count of zero certifies the violation just measured. Call `use_float64` first.
         """
         cdef Py_ssize_t v, count = 0
-        cdef double error, gradient
-        cdef int state
+        cdef double error
         for v in range(self.variables.size):
-            state, gradient = self.variables.state[v], self.variables.gradient[v]
             error = self.error_bound(v)
-            if error > negligible and (
-                state & FREE == FREE  # these set the intercept
-                or (state & CAN_RISE and gradient + error >= self.active.highest[group_of(state)])
-                or (state & CAN_FALL and gradient - error <= self.active.lowest[group_of(state)])
-            ):
+            if error > negligible and self.active.could_be_extreme(v, error):
                 self.doubtful[count], self.doubtful_rows[count] = v, self.variables.rows[v]
                 self.variables.gradient[v], self.drift_when_exact[v] = self.linear[v], self.drift
                 count += 1
@@ -93,9 +88,26 @@ cdef class Gradient:
         cdef double drift = self.drift - self.drift_when_exact[v]
         return self.kernel.roundoff[self.variables.rows[v]] * drift
 
-    cdef double resolution(self) noexcept nogil:
-        """The typical rounding error of a gradient. A violation below it means nothing."""
-        return unit_roundoff(self.loops) * self.largest_magnitude * sqrt(max(0, self.weight))
+    cdef double noise(self) noexcept nogil:
+        """A few typical rounding errors of the gradients that moved last. Costs nothing to ask."""
+        cdef double typical = self.largest_magnitude * sqrt(max(0, self.weight))
+        return NOISE_ROUNDINGS * unit_roundoff(self.loops) * typical
+
+    cdef double uncertainty(self) noexcept nogil:
+        """How far the violation may be from the truth, even with fresh gradients.
+
+        It is a few roundings of the sum of the terms' sizes, for the gradients that matter.
+        """
+        cdef Py_ssize_t v
+        cdef double total = 0, largest = 0, error
+        for v in range(self.variables.size):
+            total += self.kernel.magnitude[self.variables.rows[v]] * fabs(self.variables.beta[v])
+        total *= NOISE_ROUNDINGS * unit_roundoff(self.loops)
+        for v in range(self.variables.size):
+            error = self.kernel.magnitude[self.variables.rows[v]] * total
+            if self.active.could_be_extreme(v, error):
+                largest = max(largest, error)
+        return max(largest, self.noise())
 
     cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil:
         if delta != 0:
@@ -109,6 +121,7 @@ cdef class Gradient:
         cdef Indices changed = Indices(&self.changed_rows[0], self.n_changes)
         cdef Py_ssize_t k
         self.n_changes = 0
+        self.work += <double>size * padded_width(self.loops, changed.size) * self.kernel.entry_work
         memset(&self.products[0], 0, size * sizeof(double))
         self.kernel.accumulate(
             self.worker, self.loops, Indices(rows, size), changed,

@@ -114,8 +114,8 @@ cdef void pack_weights(
 
 cdef int run_sweep(Kernel kernel, Worker worker, Sweep* sweep) except -1 nogil:
     cdef char* cursor = NULL
-    cdef Py_ssize_t strip_work = STRIP_ROWS * sweep.slab.width * (kernel.entry_work + sweep.n_outputs)
-    sweep.chunk_rows = STRIP_ROWS * max(1, CHUNK_WORK // strip_work)
+    cdef Py_ssize_t row_work = sweep.slab.width * (kernel.entry_work + sweep.n_outputs)
+    sweep.chunk_rows = STRIP_ROWS * max(1, CHUNK_WORK // (STRIP_ROWS * row_work))
     kernel.tiler.plan_strip(&sweep.slab, &cursor)
     cut(&cursor, sum_bytes(sweep, STRIP_ROWS))
     cdef Py_ssize_t n_chunks = (sweep.targets.size + sweep.chunk_rows - 1) // sweep.chunk_rows

@@ -16,6 +16,11 @@ from .vector_loops cimport is_precise, padded_width, real, round_up, unit_roundo
 cdef enum:
     PADDING = -1  # the member at a position that only completes a vector
 
+cdef enum:  # rough costs, in multiply-adds
+    LOAD_WORK = 50_000
+    STEP_WORK = 3000
+    MEMBER_WORK = 10  # per step
+
 cdef double LARGEST_LOCAL_GRADIENT = 1e9  # so far from violating that the amount does not matter
 
 
@@ -132,6 +137,7 @@ cdef class Block:
         cursor = reserve(&self.area, <Py_ssize_t>cursor)
         self._plan(&cursor)
         self._arrange(working_set)
+        self.work += LOAD_WORK + <double>self.size * self.stride * self.gradient.kernel.entry_work
         self.gradient.kernel.fill(
             self.gradient.worker, self.loops, Indices(self.rows, self.size),
             self.matrix, self.stride,
@@ -144,9 +150,13 @@ cdef class Block:
 
     cdef Py_ssize_t solve(self, double goal, Py_ssize_t max_steps) noexcept nogil:
         """Take pair steps until the block's violation is at most `goal`, and count them."""
+        cdef Py_ssize_t n_steps
         if is_precise(self.loops):
-            return take_steps(self, goal, max_steps, <double*>self.matrix)
-        return take_steps(self, goal, max_steps, <float*>self.matrix)
+            n_steps = take_steps(self, goal, max_steps, <double*>self.matrix)
+        else:
+            n_steps = take_steps(self, goal, max_steps, <float*>self.matrix)
+        self.work += <double>n_steps * (STEP_WORK + MEMBER_WORK * self.size)
+        return n_steps
 
     cdef void commit(self) noexcept nogil:
         """Copy the new values back, and queue the changes for the gradient."""

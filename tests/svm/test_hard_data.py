@@ -96,6 +96,13 @@ def test_a_fit_that_cannot_converge_ends_and_warns():
     assert model.fit_status_ == 1
 
 
+def test_a_far_outlier_on_the_margin_cannot_be_certified_to_any_tolerance():
+    X, y = classes(40)
+    X[0] *= 1e7
+    with pytest.warns(ConvergenceWarning, match="rounding in float64"):
+        SVC(kernel="linear", tol=1e-9).fit(X, np.r_[1 - y[0], y[1:]])
+
+
 def test_a_kernel_too_large_for_the_tolerance_warns():
     X, y = classes(60)
     with pytest.warns(ConvergenceWarning, match="rounding in float64.*Rescale"):
