@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from .kernel import Kernel
 from .layout import centre_of, choose_layout, make_points, without_unused_features
@@ -18,14 +18,15 @@ KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid")
 
 @dataclass(frozen=True)
 class TrainingKernel:
-    """K[i, j] = centred[i, j] + row_terms[i] + row_terms[j].
+    """K[i, j] = centred[i, j] + row_terms[i] + row_terms[j] + constant.
 
     Products of points far from the origin cancel badly, so the solver works on centred points.
-    That leaves the RBF kernel as it is, and takes the row terms out of the linear one.
+    That leaves the RBF kernel as it is, and takes the other terms out of the linear one.
     """
 
     centred: Kernel
     row_terms: Floats
+    constant: float
 
 
 @dataclass(frozen=True)
@@ -41,32 +42,37 @@ class KernelFunction:
         """The kernel among the rows of X, to train on."""
         X, _ = without_unused_features(X, X)
         centre = centre_of(X) if self.name in ("rbf", "linear") else np.zeros(X.shape[1])
+        tiler = self._tiler(X, centre, X, centre)
         with np.errstate(over="ignore", invalid="ignore"):
-            tiler = self._tiler(X, X, centre)
             bounds = self._error_bounds(tiler)
             _refuse_overflow(bounds.magnitude**2)
-            row_terms = np.zeros(X.shape[0])
-            if self.name == "linear":
-                # Not through BLAS, whose threads would go on spinning against ours.
-                products = X @ centre if sp.issparse(X) else np.einsum("ij,j->i", X, centre)
-                row_terms = products - (centre**2).sum() / 2
-                _refuse_overflow(abs(row_terms))
-        return TrainingKernel(Kernel(tiler, *bounds), row_terms)
+            kernel = Kernel(tiler, *bounds)
+            if self.name != "linear":
+                return TrainingKernel(kernel, np.zeros(X.shape[0]), 0.0)
+            constant = np.sum(centre**2)
+            _refuse_overflow(constant)
+        return TrainingKernel(kernel, np.asarray(tiler.targets.centre_products), float(constant))
 
-    def between(self, X: Matrix, Z: Matrix) -> Kernel:
-        """The kernel between the rows of X and those of Z."""
+    def between(self, X: Matrix, Z: Matrix, *, balanced: bool = False) -> Kernel:
+        """The kernel between the rows of X and those of Z.
+
+        If it is only to be weighed by `balanced` coefficients, which sum to zero, each row may be
+        off by a constant. The linear kernel then centres Z, and loses less to cancellation.
+        """
         X, Z = without_unused_features(X, Z)
-        centre = centre_of(Z) if self.name == "rbf" else np.zeros(Z.shape[1])
-        return Kernel(self._tiler(X, Z, centre))
+        origin = np.zeros(Z.shape[1])
+        is_centred = self.name == "rbf" or (self.name == "linear" and balanced)
+        centre = centre_of(Z) if is_centred else origin
+        return Kernel(self._tiler(X, centre if self.name == "rbf" else origin, Z, centre))
 
-    def _tiler(self, X: Matrix, Z: Matrix, centre: Floats) -> Tiler:
-        layout = choose_layout(X, centre)
+    def _tiler(self, X: Matrix, x_centre: Floats, Z: Matrix, z_centre: Floats) -> Tiler:
+        layout = choose_layout(X, x_centre)
         scale, shape, degree, offset = self._tile_form()
-        targets = sources = make_points(X, centre, scale, sparse=layout != Layout.DENSE)
-        if Z is not X:
-            sources = make_points(Z, centre, scale, sparse=layout == Layout.INVERTED)
+        targets = sources = make_points(X, x_centre, scale, sparse=layout != Layout.DENSE)
+        if Z is not X or z_centre is not x_centre:
+            sources = make_points(Z, z_centre, scale, sparse=layout == Layout.INVERTED)
         for points in (targets, sources):
-            _refuse_overflow(np.asarray(points.squared_norms))
+            _refuse_overflow(points.squared_norms)
         return Tiler(targets, sources, layout, shape, degree, offset)
 
     def _tile_form(self) -> tuple[float, str, int, float]:
@@ -90,8 +96,8 @@ class KernelFunction:
         return power_bounds(norms, counts, degree, offset)
 
 
-def _refuse_overflow(squares: Floats) -> None:
-    if not squares.max(initial=0) < LARGEST_SQUARE:
+def _refuse_overflow(squares: ArrayLike) -> None:
+    if not np.max(squares, initial=0) < LARGEST_SQUARE:
         raise ValueError(
             "The kernel's values are too large to stay finite in float64. "
             "Rescale X, or lower gamma or degree."

@@ -36,6 +36,8 @@ def sample_of(X: Matrix) -> Matrix:
 
 def centre_of(X: Matrix) -> Floats:
     """A median of each feature. Outliers do not move it, and subtracting it only adds zeros."""
+    if not X.shape[0]:
+        return np.zeros(X.shape[1])
     sample, centre = sample_of(X), np.zeros(X.shape[1])
     features: slice | np.ndarray = slice(None)
     if sp.issparse(sample):
@@ -49,7 +51,7 @@ def choose_layout(X: Matrix, centre: Floats) -> Layout:
     """The layout in which kernel entries between rows like these cost least."""
     sample, n_features = sample_of(X), X.shape[1]
     if sp.issparse(sample):
-        counts = np.bincount(_subtract(sample, centre).nonzero()[1], minlength=1)
+        counts = np.bincount(subtract(sample, centre).nonzero()[1], minlength=1)
     else:
         counts = np.count_nonzero(sample != centre, axis=0)
     n = sample.shape[0]
@@ -65,11 +67,14 @@ def choose_layout(X: Matrix, centre: Floats) -> Layout:
 def make_points(X: Matrix, centre: Floats, scale: float, *, sparse: bool) -> Points:
     """(X - centre) * scale, in sparse form if X is sparse or the layout needs it."""
     if sp.issparse(X):
-        return Points(X, _subtract(X, centre), centre, scale)
+        return Points(X, subtract(X, centre), centre, scale)
     return Points(X, centred_csr(X, centre) if sparse else X, centre, scale)
 
 
-def _subtract(X: Matrix, centre: Floats) -> Matrix:
+def subtract(X: Matrix, centre: Floats) -> Matrix:
+    """X - centre, in the storage of X."""
     if not centre.any():
         return X
+    if not sp.issparse(X):
+        return X - centre
     return X - sp.csr_array(centre[None])[np.zeros(X.shape[0], dtype=int)]

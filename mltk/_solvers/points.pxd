@@ -16,6 +16,7 @@ cdef class Points:
     cdef const double[::1] centre
     cdef double scale
     cdef readonly double[::1] squared_norms
+    cdef readonly double[::1] centre_products  # (x - centre) . centre
     cdef readonly Py_ssize_t[::1] nonzero_counts
     cdef Py_ssize_t longest_row
     cdef list _arrays

@@ -4,5 +4,6 @@ def centred_csr(X: Floats, centre: Floats) -> Matrix: ...
 
 class Points:
     squared_norms: memoryview[float]
+    centre_products: memoryview[float]
     nonzero_counts: memoryview[int]
     def __init__(self, raw: Matrix, centred: Matrix, centre: Floats, scale: float) -> None: ...

@@ -47,7 +47,7 @@ cdef class Points:
         self.raw = self._view(raw)
         self.centred = self.raw if centred is raw else self._view(centred)
         self.centre, self.scale = centre, scale
-        self.squared_norms = np.empty(self.raw.n_rows)
+        self.squared_norms, self.centre_products = np.empty((2, self.raw.n_rows))
         self.nonzero_counts = np.empty(self.raw.n_rows, dtype=np.intp)
         with nogil:
             self._measure()
@@ -71,15 +71,18 @@ cdef class Points:
 
     cdef void _measure(self) noexcept nogil:
         cdef Py_ssize_t i, k, count
-        cdef double value, total
+        cdef double value, total, product, centre
         cdef Row row
         for i in range(self.centred.n_rows):
-            row, total, count = row_of(&self.centred, i), 0, 0
+            row, total, product, count = row_of(&self.centred, i), 0, 0, 0
             for k in range(row.size):
-                value = row.values[k] - self.centre[k] if row.features == NULL else row.values[k]
+                centre = self.centre[feature_at(row, k)]
+                value = row.values[k] - centre if row.features == NULL else row.values[k]
+                product += value * centre
                 total += (value * self.scale) * (value * self.scale)
                 count += value != 0
-            self.squared_norms[i], self.nonzero_counts[i] = total, count
+            self.squared_norms[i], self.centre_products[i] = total, product
+            self.nonzero_counts[i] = count
             self.longest_row = max(self.longest_row, row.size)
 
     cdef double squared_distance(self, Py_ssize_t i, Points other, Py_ssize_t j) noexcept nogil:

@@ -13,6 +13,7 @@ cdef class Block:
     cdef Py_ssize_t size, stride
     cdef Segment segments[MAX_GROUPS]
     cdef Py_ssize_t firsts[MAX_GROUPS]   # where each segment begins
+    cdef double excess[MAX_GROUPS]       # what rounding has added to each sum
     cdef double work                     # multiply-adds so far, or their worth in time
     cdef double unit                     # of the local gradient
 

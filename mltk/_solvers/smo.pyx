@@ -86,8 +86,15 @@ cdef inline double step_pair(
     cdef double step = min(slope / max(curvature, least_curvature), room_up, room_down)
     # A variable that ends within rounding of its bound lands on it, or it would count as free.
     cdef double reach = step + 2 * DBL_EPSILON * max(fabs(block.beta[up]), fabs(block.beta[down]))
-    place(block, up, upper if room_up <= reach else block.beta[up] + step, matrix)
-    place(block, down, lower if room_down <= reach else block.beta[down] - step, matrix)
+    cdef double raised = upper if room_up <= reach else block.beta[up] + step
+    cdef double lowered = lower if room_down <= reach else block.beta[down] - step
+    # Millions of roundings would move the group's sum, so a step takes back those before it.
+    cdef double* excess = &block.excess[group_of(block.variables.state[block.members[up]])]
+    if lowered != lower and lower < lowered - excess[0] < block.beta[down]:
+        lowered -= excess[0]
+    excess[0] += (raised - block.beta[up]) + (lowered - block.beta[down])
+    place(block, up, raised, matrix)
+    place(block, down, lowered, matrix)
     return step
 
 

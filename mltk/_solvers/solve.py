@@ -20,14 +20,15 @@ def solve(problem: Problem, kernel: TrainingKernel, settings: Settings, worker: 
     """Solve one problem on the worker's thread, with the help of any idle ones."""
     # The sum of the variables is fixed, so the kernel's row terms only shift the linear term.
     row_terms = kernel.row_terms[problem.rows]
-    if problem.start is not None:
-        problem = replace(problem, linear=problem.linear - row_terms * math.fsum(problem.start))
+    total = 0.0 if problem.start is None else math.fsum(problem.start)
+    if total:
+        problem = replace(problem, linear=problem.linear - row_terms * total)
     solver = Solver(problem, kernel.centred, settings, worker)
     outcome = solver.run()
     beta, gradient = np.asarray(solver.variables.beta), np.asarray(solver.variables.gradient)
     with np.errstate(over="ignore", invalid="ignore"):
-        objective = float(np.sum(beta * (problem.linear + gradient))) / 2
-        shift = float(np.sum(beta * row_terms))
+        objective = float(np.sum(beta * (problem.linear + gradient - kernel.constant * total))) / 2
+        shift = float(np.sum(beta * row_terms)) + kernel.constant * total
     if not math.isfinite(objective + shift):
         raise ValueError("The solution is too large to stay finite. Rescale X, or lower C.")
     groups = range(solver.variables.n_groups)

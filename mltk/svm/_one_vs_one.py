@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from .._solvers.formulations import c_classification
 from .._solvers.kernel_functions import KernelFunction, TrainingKernel
+from .._solvers.layout import centre_of, subtract
 from .._solvers.problem import Floats, Indices, Matrix, Settings, Solution
 from .._solvers.solve import solve_all
 from .._solvers.team import Worker
@@ -82,7 +83,7 @@ class PairModels:
         values = np.repeat(self.intercept[:, None], X.shape[0], axis=1)
         if not self.vectors.shape[0]:
             return values
-        kernel = self.kernel.between(X, self.vectors)
+        kernel = self.kernel.between(X, self.vectors, balanced=True)
         groups = list(zip(pairs_of_classes(len(self.class_sizes)), self._columns(), strict=True))
 
         def add_sums(_: None, worker: Worker) -> None:
@@ -104,7 +105,8 @@ class PairModels:
             (self.coef[against, columns], (pairs[columns, against], columns)),
             shape=(len(self.intercept), self.vectors.shape[0]),
         )
-        return by_pair @ self.vectors
+        # A pair's coefficients sum to zero, so centring only spares the sum its cancellation.
+        return by_pair @ subtract(self.vectors, centre_of(self.vectors))
 
     def _columns(self) -> list[Indices]:
         return [np.arange(*ends) for ends in pairwise([0, *np.cumsum(self.class_sizes)])]

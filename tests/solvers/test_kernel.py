@@ -124,7 +124,9 @@ def test_centring_the_linear_kernel_only_takes_out_row_terms(worker):
     kernel = KERNELS["linear"].among(X)
     centred = whole(kernel.centred, worker, 40)
     assert abs(centred).max() < 40 < (X @ X.T).min()
-    assert_allclose(centred + kernel.row_terms + kernel.row_terms[:, None], X @ X.T)
+    assert_allclose(
+        centred + kernel.row_terms + kernel.row_terms[:, None] + kernel.constant, X @ X.T
+    )
 
 
 @pytest.mark.parametrize(

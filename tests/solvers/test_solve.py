@@ -72,6 +72,8 @@ def test_novelty_detection_is_only_a_formulation(worker, name):
     solution = solve(problem, KERNELS[name].among(X), Settings(tol=1e-6), worker)
     oracle = OneClassSVM(kernel=name, gamma=0.3, nu=0.2025, tol=1e-6).fit(X)
     assert_allclose(decision(KERNELS[name], X, solution), oracle.decision_function(X), atol=1e-3)
+    alpha, K = oracle.dual_coef_[0], kernel_matrix(KERNELS[name], *[oracle.support_vectors_] * 2)
+    assert solution.objective == pytest.approx(-alpha @ K @ alpha / 2)
 
 
 def test_without_free_variables_the_threshold_is_the_middle_of_the_gap(worker):

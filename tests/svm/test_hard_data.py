@@ -1,24 +1,35 @@
 """Awkward data gives the right model, or says what is wrong with it."""
 
+import math
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from optimality import kkt_violations
 from sklearn.exceptions import ConvergenceWarning
-from twins import classes
+from twins import classes, dense
 
 from mltk.svm import SVC
 
 
 @pytest.mark.parametrize("n_rows", [100, 800])
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
-@pytest.mark.parametrize(("kernel", "shift"), [("rbf", 1e8), ("linear", 1e4)])
-def test_shifting_the_data_keeps_the_model(n_rows, storage, kernel, shift):
-    X, y = classes(n_rows)
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_shifting_the_data_keeps_the_model(n_rows, storage, kernel):
+    (X, y), shift = classes(n_rows), 1e8
     plain = SVC(kernel=kernel, gamma=0.3, tol=1e-7).fit(X, y)
     moved = SVC(kernel=kernel, gamma=0.3, tol=1e-7).fit(storage(X + shift), y)
     assert_allclose(moved.decision_function(X + shift), plain.decision_function(X), atol=1e-4)
+    if kernel == "linear":
+        assert_allclose(dense(moved.coef_), plain.coef_, atol=1e-5)
+
+
+def test_many_steps_leave_the_coefficients_balanced():
+    X, y = classes(300, 2)
+    model = SVC(kernel="linear", C=3000).fit(X, y)
+    assert model.n_iter_ > 50_000
+    assert abs(math.fsum(model.dual_coef_[0])) <= 4 * np.spacing(3000.0)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
