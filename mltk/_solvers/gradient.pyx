@@ -41,6 +41,8 @@ cdef class Gradient:
 
     cpdef int update(self) except -1 nogil:
         """Bring the active gradients up to date with the queued changes."""
+        if not self.n_changes:
+            return 0
         return self._subtract_changes(&self.active.order[0], &self.active.rows[0], self.active.size)
 
     cpdef int reconstruct(self) except -1 nogil:
