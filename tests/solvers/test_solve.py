@@ -12,6 +12,7 @@ from mltk._solvers.problem import Outcome, Problem, Settings
 from mltk._solvers.solve import solve
 
 
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # older SciPy's SLSQP
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("n_groups", [1, 2])
 @pytest.mark.parametrize("name", ["linear", "poly", "rbf"])
