@@ -11,6 +11,7 @@ from sklearn.utils import check_array, gen_batches
 from .._solvers.problem import Floats, Matrix
 
 MATRIX_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+COMPRESSED_TYPES = {"csr": sp.csr_array, "csc": sp.csc_array, "bsr": sp.bsr_array}
 BATCH_VALUES = 1 << 16
 
 
@@ -18,13 +19,22 @@ def canonical(X: Any) -> Any:
     """Sparse X as a checked CSR array with sorted, distinct indices; anything else as it is."""
     if not sp.issparse(X) or X.ndim != 2:
         return X
-    X = X.tocsr()
-    # A new object on the same arrays: the checks below cache flags, and may replace attributes.
-    X = sp.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
-    X.check_format()
+    X = _checked(X if X.format == "csr" else _checked(X).tocsr())
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
+    return X
+
+
+def _checked(X: Any) -> Any:
+    """A new object on X's arrays, with indices that compiled code, SciPy's too, can trust."""
+    if X.format == "coo":
+        return sp.coo_array((X.data, (X.row, X.col)), shape=X.shape)
+    if X.format in COMPRESSED_TYPES:
+        X = COMPRESSED_TYPES[X.format]((X.data, X.indices, X.indptr), shape=X.shape)
+        X.check_format()
+        if (np.diff(X.indptr) < 0).any():  # check_format skips this when the last one is zero
+            raise ValueError("The indptr of a sparse matrix must not decrease.")
     return X
 
 

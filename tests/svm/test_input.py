@@ -44,6 +44,8 @@ FORMS = {
     "frame": pd.DataFrame,
     "csr_matrix": sp.csr_matrix,
     "csc": sp.csc_array,
+    "bsr": sp.bsr_array,
+    "lil": sp.lil_array,
     "integer coo": lambda X: sp.coo_array(X.astype(int)),
     "untidy csr": untidy_csr,
 }
@@ -104,10 +106,26 @@ def test_bad_data_is_refused_with_its_cause(arguments, cause):
         SVC().fit(*arguments)
 
 
-@pytest.mark.parametrize(("part", "value"), [("indices", 6), ("indices", -1), ("indptr", 10_000)])
-def test_a_malformed_sparse_matrix_is_refused(part, value):
-    A = sp.csr_array(X)
-    getattr(A, part)[1] = value
+@pytest.mark.parametrize(
+    ("kind", "part", "place", "value"),
+    [
+        *[
+            (kind, *fault)
+            for kind in (sp.csr_array, sp.csc_array, sp.bsr_array)
+            for fault in [
+                ("indices", 1, 10**9),
+                ("indices", 1, -1),
+                ("indptr", 1, 10**9),
+                ("indptr", -1, 0),
+            ]
+        ],
+        (sp.coo_array, "row", 1, 10**9),
+        (sp.coo_array, "col", 1, -1),
+    ],
+)
+def test_a_malformed_sparse_matrix_is_refused(kind, part, place, value):
+    A = kind(X)
+    getattr(A, part)[place] = value
     with pytest.raises(ValueError, match=r"ind(ices|ptr|ex)"):
         SVC().fit(A, y)
 
