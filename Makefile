@@ -1,4 +1,4 @@
-# Each target makes its own virtual environment, and rebuilds mltk in it when a source changed.
+# Each target sets up the virtual environment if need be, and rebuilds mltk when a source changed.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin

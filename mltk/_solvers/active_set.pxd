@@ -13,7 +13,6 @@ cdef class ActiveSet:
     cdef readonly Py_ssize_t size
     cdef readonly Py_ssize_t[::1] order
     cdef Py_ssize_t[::1] rows
-    cdef unsigned char[::1] is_active
     cdef readonly double violation
     cdef double highest[MAX_GROUPS]
     cdef double lowest[MAX_GROUPS]

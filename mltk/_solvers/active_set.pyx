@@ -23,7 +23,6 @@ cdef class ActiveSet:
         self.variables = variables
         self.order = np.empty(variables.size, dtype=np.intp)
         self.rows = np.empty(variables.size, dtype=np.intp)
-        self.is_active = np.empty(variables.size, dtype=np.uint8)
         self.saved_variables = np.empty(LEAST_DROP * variables.size, dtype=np.intp)
         self.saved_values = np.empty(LEAST_DROP * variables.size)
         self.restore()
@@ -103,14 +102,14 @@ cdef class ActiveSet:
         cdef Py_ssize_t saved = last.snapshot + last.first if self.n_shrinks else 0
         self.shrinks[self.n_shrinks] = Shrink(n_staying, self.size, saved)
         self.n_shrinks += 1
-        cdef Py_ssize_t staying = 0, dropped = n_staying
+        cdef Py_ssize_t staying = 0, dropped = n_staying, stays
         for k in range(self.size):  # a stable partition, by way of `rows`
             v = self.order[k]
             state, gradient = self.variables.state[v], self.variables.gradient[v]
-            self.is_active[v] = (gradient >= floor[state]) & (gradient <= ceiling[state])
-            self.rows[staying if self.is_active[v] else dropped] = v
-            staying += self.is_active[v]
-            dropped += 1 - self.is_active[v]
+            stays = (gradient >= floor[state]) & (gradient <= ceiling[state])
+            self.rows[staying if stays else dropped] = v
+            staying += stays
+            dropped += 1 - stays
         for k in range(self.size):
             v = self.rows[k]
             self.order[k], self.rows[k] = v, self.variables.rows[v]
@@ -124,4 +123,4 @@ cdef class ActiveSet:
         cdef Py_ssize_t v
         self.size, self.n_shrinks = self.variables.size, 0
         for v in range(self.size):
-            self.order[v], self.rows[v], self.is_active[v] = v, self.variables.rows[v], True
+            self.order[v], self.rows[v] = v, self.variables.rows[v]

@@ -46,6 +46,7 @@ cdef class Solver:
     cdef bint shrinking
     cdef Py_ssize_t max_steps
     cdef double goal                 # the violation at which the current precision's work ends
+    cdef double certifiable          # the largest one that rounding cannot put above tol
     cdef double milestone            # half of the last violation that counted as progress
     cdef double deadline             # the work by which it must be reached
 
@@ -97,11 +98,10 @@ cdef class Solver:
         """The certificate: true once the violation is exact, and low enough or past improving."""
         if self.gradient.recompute_doubtful(NEGLIGIBLE * self.tol):
             return False
-        self.goal = max(self.certifiable_violation(), self.gradient.uncertainty())
+        cdef double uncertainty = self.gradient.uncertainty()
+        self.certifiable = (1 - 2 * NEGLIGIBLE) * self.tol - uncertainty
+        self.goal = max(self.certifiable, uncertainty)
         return not self.can_improve(self.goal)
-
-    cdef double certifiable_violation(self) noexcept nogil:
-        return (1 - 2 * NEGLIGIBLE) * self.tol - self.gradient.uncertainty()
 
     cdef double block_goal(self) noexcept nogil:
         cdef double progress = BLOCK_PROGRESS
@@ -135,7 +135,7 @@ cdef class Solver:
             self.milestone = INFINITY
 
     cdef outcome(self):
-        if self.active.violation <= self.certifiable_violation():
+        if self.active.violation <= self.certifiable:
             return Outcome.CERTIFIED
         if self.n_steps >= self.max_steps:
             return Outcome.STEP_LIMIT

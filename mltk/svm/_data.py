@@ -81,6 +81,7 @@ def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
 def _total_variance(X: Matrix, shares: Floats) -> float:
     """n_features * X.var(), with each row counted by its share, and no copy of dense X."""
     first = X[[0]].max()  # taken out beforehand, so that constant data has no variance at all
+    # Sums, not dot products: those would leave BLAS threads spinning against the solver's.
     mean = first + (shares * _row_sums(X, first, power=1)).sum() / X.shape[1]
     return float((shares * _row_sums(X, mean, power=2)).sum())
 

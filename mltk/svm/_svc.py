@@ -250,10 +250,9 @@ class SVC(ClassifierMixin, BaseEstimator):
     def coef_(self) -> Matrix:
         """Each class pair's weights, read-only. Only the linear kernel has them."""
         check_is_fitted(self)
-        models = self._pair_models()
-        if models.kernel.name != "linear":
+        if KernelFunction(*self._kernel).name != "linear":
             raise AttributeError("coef_ is only available with a linear kernel.")
-        coef = self._sign * models.weight_vectors()
+        coef = self._sign * self._pair_models().weight_vectors()
         if sp.issparse(coef):
             coef = public_sparse(coef).sorted_indices()
         (coef.data if sp.issparse(coef) else coef).flags.writeable = False
