@@ -1,5 +1,7 @@
 """Plain NumPy twins of the compiled code, and seeded problems to compare them on."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -90,7 +92,7 @@ def general(n_variables, n_groups=1, seed=0):
     n_rows = max(2, 3 * n_variables // 4)
     lower = rng.normal(size=n_variables) / 4 - 0.5
     upper = lower + rng.uniform(0.1, 2, n_variables)
-    return rng.normal(size=(n_rows, 4)), Problem(
+    X, problem = rng.normal(size=(n_rows, 4)), Problem(
         rows=rng.permutation(n_variables) % n_rows,
         linear=2 * rng.normal(size=n_variables),
         lower=lower,
@@ -98,3 +100,4 @@ def general(n_variables, n_groups=1, seed=0):
         start=np.clip(rng.normal(size=n_variables), lower, upper),
         groups=rng.permutation(n_variables).astype(np.uint8) % 2 if n_groups == 2 else None,
     )
+    return X, replace(problem, sums=tuple(np.bincount(groups_of(problem), problem.start)))

@@ -14,7 +14,7 @@ cdef class ActiveSet:
     cdef readonly Py_ssize_t[::1] order
     cdef Py_ssize_t[::1] rows
     cdef readonly double violation
-    cdef double highest[MAX_GROUPS]
+    cdef readonly double highest[MAX_GROUPS]
     cdef double lowest[MAX_GROUPS]
     cdef Shrink shrinks[MAX_SHRINKS]
     cdef readonly Py_ssize_t n_shrinks
@@ -23,6 +23,8 @@ cdef class ActiveSet:
 
     cpdef double measure(self) noexcept nogil
     cdef bint could_be_extreme(self, Py_ssize_t v, double error) noexcept nogil
+    cdef double middle(self, int group) noexcept nogil
+    cdef double duality_gap(self) noexcept nogil
     cpdef double threshold(self, int group) noexcept nogil
     cpdef void shrink(self) noexcept nogil
     cdef void restore(self) noexcept nogil

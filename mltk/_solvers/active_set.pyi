@@ -3,6 +3,7 @@ from .variables import Variables
 class ActiveSet:
     size: int
     violation: float
+    highest: list[float]
     order: memoryview[int]
     n_shrinks: int
     def __init__(self, variables: Variables) -> None: ...

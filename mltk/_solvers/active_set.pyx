@@ -65,20 +65,37 @@ cdef class ActiveSet:
             or (state & CAN_FALL and gradient - error <= self.lowest[group_of(state)])
         )
 
+    cdef double middle(self, int group) noexcept nogil:
+        """The point between a group's extremes. A gap open on one side offers its other end."""
+        cdef double highest = self.highest[group], lowest = self.lowest[group]
+        if highest == -INFINITY:
+            return 0 if lowest == INFINITY else lowest
+        return highest if lowest == INFINITY else (highest + lowest) / 2
+
+    cdef double duality_gap(self) noexcept nogil:
+        """The most that the active variables could still add to the objective."""
+        cdef double[MAX_GROUPS] thresholds = [self.threshold(0), self.threshold(1)]
+        cdef double gap = 0, slope
+        cdef Py_ssize_t k, v
+        for k in range(self.size):
+            v = self.order[k]
+            slope = self.variables.gradient[v] - thresholds[group_of(self.variables.state[v])]
+            if slope > 0:
+                gap += slope * (self.variables.upper[v] - self.variables.beta[v])
+            elif slope < 0:
+                gap += slope * (self.variables.lower[v] - self.variables.beta[v])
+        return gap
+
     cpdef double threshold(self, int group) noexcept nogil:
         """The mean gradient of a group's free variables or, with none, the middle of their gap."""
-        cdef double total = 0, highest = self.highest[group], lowest = self.lowest[group]
+        cdef double total = 0
         cdef Py_ssize_t k, v, n_free = 0
         for k in range(self.size):
             v = self.order[k]
             if self.variables.state[v] == FREE + group * SECOND_GROUP:
                 total += self.variables.gradient[v]
                 n_free += 1
-        if n_free:
-            return total / n_free
-        if highest == -INFINITY:  # a gap open on one side has only its other end to offer
-            return 0 if lowest == INFINITY else lowest
-        return highest if lowest == INFINITY else (highest + lowest) / 2
+        return total / n_free if n_free else self.middle(group)
 
     cpdef void shrink(self) noexcept nogil:
         """Drop the bounded variables that are in no violating pair, if there are enough of them."""

@@ -10,6 +10,7 @@ class Solver:
     active: ActiveSet
     gradient: Gradient
     n_steps: int
+    accuracy: float
     def __init__(
         self, problem: Problem, kernel: Kernel, settings: Settings, worker: Worker
     ) -> None: ...

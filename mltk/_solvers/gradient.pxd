@@ -18,6 +18,8 @@ cdef class Gradient:
     cdef Py_ssize_t[::1] changed_rows
     cdef double[::1] deltas
     cdef double[::1] products
+    cdef bint shares_rows                # whether some neighbouring variables have the same row
+    cdef Py_ssize_t[::1] distinct_rows
 
     cdef double drift                    # unit roundoff * magnitude * |change|, summed so far
     cdef double[::1] drift_when_exact

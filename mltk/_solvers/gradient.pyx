@@ -1,6 +1,7 @@
 """Keep g = linear - K @ beta up to date, and know how wrong it can be."""
 
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, sqrt
 from libc.string cimport memset
 
@@ -13,6 +14,14 @@ from .vector_loops cimport loops_for, padded_width, unit_roundoff
 cdef double NOISE_ROUNDINGS = 4
 
 
+cdef Indices without_repeats(Indices rows, Py_ssize_t* out) noexcept nogil:
+    cdef Py_ssize_t k, size = 0
+    for k in range(rows.size):
+        out[size] = rows.items[k]
+        size += k + 1 == rows.size or rows.items[k + 1] != rows.items[k]
+    return Indices(out, size)
+
+
 @cython.final
 cdef class Gradient:
     """Updates, reconstruction and the certificate: three uses of one kernel-times-vector."""
@@ -22,11 +31,13 @@ cdef class Gradient:
         self.kernel, self.worker, self.loops = kernel, worker, loops_for(precise)
         cdef Py_ssize_t v, size = self.variables.size
         self.linear = np.array(self.variables.gradient)
-        self.changed_rows, self.doubtful, self.doubtful_rows = np.empty((3, size), dtype=np.intp)
+        self.changed_rows, self.distinct_rows = np.empty((2, size), dtype=np.intp)
+        self.doubtful, self.doubtful_rows = np.empty((2, size), dtype=np.intp)
         self.deltas, self.products, self.drift_when_exact = np.zeros((3, size))
         for v in range(size):
-            if not 0 <= self.variables.rows[v] < kernel.magnitude.shape[0]:
+            if not 0 <= self.variables.rows[v] < kernel.n_targets:
                 raise IndexError(f"Variable {v} has no row in the kernel.")
+            self.shares_rows |= v > 0 and self.variables.rows[v] == self.variables.rows[v - 1]
             self.record_move(v, 0, self.variables.beta[v])
 
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil:
@@ -93,7 +104,8 @@ cdef class Gradient:
     cdef double noise(self) noexcept nogil:
         """A few typical rounding errors of the gradients that moved last. Costs nothing to ask."""
         cdef double typical = self.largest_magnitude * sqrt(max(0, self.weight))
-        return NOISE_ROUNDINGS * unit_roundoff(self.loops) * typical
+        cdef double level = max(fabs(self.active.middle(0)), fabs(self.active.middle(1)))
+        return NOISE_ROUNDINGS * (unit_roundoff(self.loops) * typical + DBL_EPSILON / 2 * level)
 
     cdef double uncertainty(self) noexcept nogil:
         """How far the violation may be from the truth, even with fresh gradients.
@@ -112,6 +124,10 @@ cdef class Gradient:
         return max(largest, self.noise())
 
     cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil:
+        """Queue a change. Neighbours that share a row, as in regression, become one."""
+        if self.n_changes and self.changed_rows[self.n_changes - 1] == self.variables.rows[v]:
+            self.n_changes -= 1
+            delta += self.deltas[self.n_changes]
         if delta != 0:
             self.changed_rows[self.n_changes] = self.variables.rows[v]
             self.deltas[self.n_changes] = delta
@@ -121,14 +137,17 @@ cdef class Gradient:
         self, const Py_ssize_t* variables, const Py_ssize_t* rows, Py_ssize_t size
     ) except -1 nogil:
         cdef Indices changed = Indices(&self.changed_rows[0], self.n_changes)
-        cdef Py_ssize_t k
+        cdef Indices targets = Indices(rows, size)
+        cdef Py_ssize_t k, place = -1
+        if self.shares_rows:
+            targets = without_repeats(targets, &self.distinct_rows[0])
         self.n_changes = 0
-        self.work += <double>size * padded_width(self.loops, changed.size) * self.kernel.entry_work
-        memset(&self.products[0], 0, size * sizeof(double))
+        self.work += self.kernel.product_work(targets.size, padded_width(self.loops, changed.size))
+        memset(&self.products[0], 0, targets.size * sizeof(double))
         self.kernel.accumulate(
-            self.worker, self.loops, Indices(rows, size), changed,
-            &self.deltas[0], 1, &self.products[0],
+            self.worker, self.loops, targets, changed, &self.deltas[0], 1, &self.products[0]
         )
         for k in range(size):
-            self.variables.gradient[variables[k]] -= self.products[k]
+            place += k == 0 or rows[k] != rows[k - 1]
+            self.variables.gradient[variables[k]] -= self.products[place]
         return 0

@@ -1,5 +1,4 @@
 from .team cimport Worker
-from .tiles cimport Tiler
 from .vector_loops cimport Loops
 
 cdef struct Indices:
@@ -8,21 +7,17 @@ cdef struct Indices:
 
 
 cdef class Kernel:
-    cdef readonly Tiler tiler
+    cdef readonly Py_ssize_t n_targets, n_sources
     cdef readonly const double[::1] magnitude, roundoff
     cdef readonly bint suits_float32
     cdef readonly Py_ssize_t entry_work  # roughly, the multiply-adds in one entry
 
     cdef int fill(
-        self, Worker worker, const Loops* loops, Indices rows, void* out, Py_ssize_t stride
+        self, Worker worker, const Loops* loops, Indices targets, Indices sources,
+        void* out, Py_ssize_t stride,
     ) except -1 nogil
     cdef int accumulate(
-        self,
-        Worker worker,
-        const Loops* loops,
-        Indices targets,
-        Indices sources,
-        const double* weights,
-        Py_ssize_t n_outputs,
-        double* out,
+        self, Worker worker, const Loops* loops, Indices targets, Indices sources,
+        const double* weights, Py_ssize_t n_outputs, double* out,
     ) except -1 nogil
+    cdef double product_work(self, Py_ssize_t n_targets, Py_ssize_t n_sources) noexcept nogil

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from .kernel import Kernel
 from .layout import centre_of, choose_layout, make_points, without_unused_features
+from .linear_kernel import LinearKernel
 from .problem import Floats, Matrix
 from .rounding import ErrorBounds, power_bounds, rbf_bounds, tanh_bounds
+from .tiled_kernel import TiledKernel
 from .tiles import Layout, Tiler
 
 LARGEST_SQUARE = 1e290  # leaves room to sum kernel values
@@ -28,6 +30,11 @@ class TrainingKernel:
     row_terms: Floats
     constant: float
 
+    @classmethod
+    def of(cls, kernel: Kernel) -> "TrainingKernel":
+        """A kernel from which nothing was taken out."""
+        return cls(kernel, np.zeros(kernel.n_targets), 0.0)
+
 
 @dataclass(frozen=True)
 class KernelFunction:
@@ -42,37 +49,40 @@ class KernelFunction:
         """The kernel among the rows of X, to train on."""
         X, _ = without_unused_features(X, X)
         centre = centre_of(X) if self.name in ("rbf", "linear") else np.zeros(X.shape[1])
-        tiler = self._tiler(X, centre, X, centre)
+        tiler = self._tiler(X, X, centre)
         with np.errstate(over="ignore", invalid="ignore"):
             bounds = self._error_bounds(tiler)
-            _refuse_overflow(bounds.magnitude**2)
-            kernel = Kernel(tiler, *bounds)
+            refuse_overflow(bounds.magnitude**2)
             if self.name != "linear":
-                return TrainingKernel(kernel, np.zeros(X.shape[0]), 0.0)
+                return TrainingKernel.of(TiledKernel(tiler, *bounds))
             constant = np.sum(centre**2)
-            _refuse_overflow(constant)
-        return TrainingKernel(kernel, np.asarray(tiler.targets.centre_products), float(constant))
+            refuse_overflow(constant)
+        row_terms = np.asarray(tiler.targets.centre_products)
+        return TrainingKernel(LinearKernel(tiler, *bounds), row_terms, float(constant))
 
-    def between(self, X: Matrix, Z: Matrix, *, balanced: bool = False) -> Kernel:
-        """The kernel between the rows of X and those of Z.
-
-        If it is only to be weighed by `balanced` coefficients, which sum to zero, each row may be
-        off by a constant. The linear kernel then centres Z, and loses less to cancellation.
-        """
+    def between(self, X: Matrix, Z: Matrix) -> TiledKernel:
+        """The kernel between the rows of X and those of Z."""
         X, Z = without_unused_features(X, Z)
-        origin = np.zeros(Z.shape[1])
-        is_centred = self.name == "rbf" or (self.name == "linear" and balanced)
-        centre = centre_of(Z) if is_centred else origin
-        return Kernel(self._tiler(X, centre if self.name == "rbf" else origin, Z, centre))
+        centre = centre_of(Z) if self.name == "rbf" else np.zeros(Z.shape[1])
+        return TiledKernel(self._tiler(X, Z, centre))
 
-    def _tiler(self, X: Matrix, x_centre: Floats, Z: Matrix, z_centre: Floats) -> Tiler:
-        layout = choose_layout(X, x_centre)
+    def of(self, measures: Floats) -> Floats:
+        """The values for these squared distances, if the kernel is RBF, or else dot products."""
+        if self.name == "linear":
+            return measures
+        if self.name == "rbf":
+            return np.exp(-self.gamma * measures)
+        arguments = self.gamma * measures + self.coef0
+        return np.tanh(arguments) if self.name == "sigmoid" else arguments**self.degree
+
+    def _tiler(self, X: Matrix, Z: Matrix, centre: Floats) -> Tiler:
+        layout = choose_layout(X, centre)
         scale, shape, degree, offset = self._tile_form()
-        targets = sources = make_points(X, x_centre, scale, sparse=layout != Layout.DENSE)
-        if Z is not X or z_centre is not x_centre:
-            sources = make_points(Z, z_centre, scale, sparse=layout == Layout.INVERTED)
+        targets = sources = make_points(X, centre, scale, sparse=layout != Layout.DENSE)
+        if Z is not X:
+            sources = make_points(Z, centre, scale, sparse=layout == Layout.INVERTED)
         for points in (targets, sources):
-            _refuse_overflow(points.squared_norms)
+            refuse_overflow(points.squared_norms)
         return Tiler(targets, sources, layout, shape, degree, offset)
 
     def _tile_form(self) -> tuple[float, str, int, float]:
@@ -96,7 +106,8 @@ class KernelFunction:
         return power_bounds(norms, counts, degree, offset)
 
 
-def _refuse_overflow(squares: ArrayLike) -> None:
+def refuse_overflow(squares: ArrayLike) -> None:
+    """Raise unless sums of kernel values of these sizes stay finite."""
     if not np.max(squares, initial=0) < LARGEST_SQUARE:
         raise ValueError(
             "The kernel's values are too large to stay finite in float64. "

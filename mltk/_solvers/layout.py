@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .points import Points, centred_csr
-from .problem import Floats, Matrix
+from .problem import Floats, Indices, Matrix
 from .tiles import Layout
 
 SAMPLE_ROWS = 63
@@ -19,14 +19,20 @@ def without_unused_features(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
     """Renumber the features of very wide sparse data, so that memory follows those in use."""
     if not (sp.issparse(X) and sp.issparse(Z)) or X.shape[1] <= X.nnz + Z.nnz:
         return X, Z
-    used = np.unique(np.concatenate([[0], X.indices, Z.indices]))
+    used = features_in_use(X, Z)
+    narrow = renumbered(X, used)
+    return narrow, narrow if Z is X else renumbered(Z, used)
 
-    def renumbered(A: Matrix) -> Matrix:
-        arrays = A.data, np.searchsorted(used, A.indices), A.indptr
-        return sp.csr_array(arrays, shape=(A.shape[0], len(used)))
 
-    narrow = renumbered(X)
-    return narrow, narrow if Z is X else renumbered(Z)
+def features_in_use(*matrices: Matrix) -> Indices:
+    """The features that any of these sparse matrices stores, and always the first."""
+    return np.unique(np.concatenate([[0], *(A.indices for A in matrices)]))
+
+
+def renumbered(A: Matrix, used: Indices) -> Matrix:
+    """Sparse A with only these features, which include all that it stores."""
+    arrays = A.data, np.searchsorted(used, A.indices), A.indptr
+    return sp.csr_array(arrays, shape=(A.shape[0], len(used)))
 
 
 def sample_of(X: Matrix) -> Matrix:

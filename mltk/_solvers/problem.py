@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ Matrix: TypeAlias = Any  # a C-ordered float64 array, or a canonical float64 CSR
 
 @dataclass(frozen=True)
 class Problem:
-    """Maximise linear'b - b'Kb / 2 with lower <= b <= upper, keeping each group's sum at its start.
+    """Maximise linear'b - b'Kb / 2 with lower <= b <= upper, and a fixed sum per group.
 
     Attributes
     ----------
@@ -22,18 +22,38 @@ class Problem:
         Each variable's row of the kernel. Variables may share a row.
     linear, lower, upper
         One number per variable. Bounds may be infinite.
-    start
-        A point within the bounds; zeros by default.
+    sums
+        What the variables of each group add up to.
     groups
         0 or 1 per variable, for the forms that fix two sums; one group by default.
+    start
+        A feasible point. The default, zeros, suits only sums of zero.
+    scale_range
+        The least and the most that the decision values' size may be taken for. Where they are
+        small, the solver goes on below `tol`, which would say nothing about them.
     """
 
     rows: Indices
     linear: Floats
     lower: Floats
     upper: Floats
-    start: Floats | None = None
+    sums: tuple[float, ...] = (0.0,)
     groups: NDArray[np.uint8] | None = None
+    start: Floats | None = None
+    scale_range: tuple[float, float] = (1.0, 1.0)
+
+
+class Progress(Protocol):
+    """Follows a fit. Any of the solver's threads may call it."""
+
+    def expect(self, n_problems: int) -> None:
+        """This many more problems are about to be solved."""
+
+    def on_round(self, violation: float, n_active: int) -> None:
+        """A block of some problem is done."""
+
+    def on_solved(self, violation: float) -> None:
+        """A problem is done."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +64,7 @@ class Settings:
     shrinking: bool = True
     max_steps: int = -1  # pair steps; negative for no limit
     max_block_size: int = 2048
+    progress: Progress | None = None
 
 
 class Outcome(Enum):
@@ -53,6 +74,7 @@ class Outcome(Enum):
     STEP_LIMIT = 1
     STALLED = 2  # the violation no longer falls
     IMPRECISE = 3  # float64 cannot resolve a violation as small as tol
+    COLLAPSED = 4  # nu-SVC's optimum has no margin to divide by
 
 
 @dataclass(frozen=True)
@@ -65,6 +87,8 @@ class Solution:
         The kernel rows and values of the non-zero variables, in the problem's order.
     violation
         The largest KKT violation over all variables, good to float64.
+    headroom
+        How far the first group's threshold must rise to be surely above every gradient that can.
     thresholds
         Per group, the gradient of its free variables: the multiplier of its sum.
     """
@@ -74,5 +98,11 @@ class Solution:
     thresholds: tuple[float, ...]
     objective: float
     violation: float
+    headroom: float
     n_steps: int
     outcome: Outcome
+
+    @property
+    def intercept(self) -> float:
+        """The constant of the decision function, K @ beta + intercept."""
+        return sum(self.thresholds) / len(self.thresholds)

@@ -3,13 +3,13 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .decomposition import Solver
 from .kernel_functions import TrainingKernel
-from .problem import Problem, Settings, Solution
+from .problem import Floats, Indices, Problem, Settings, Solution
 from .team import Worker
 from .threads import run_jobs, team_size
 
@@ -19,52 +19,92 @@ ENTRY_BYTES = 8
 def solve(problem: Problem, kernel: TrainingKernel, settings: Settings, worker: Worker) -> Solution:
     """Solve one problem on the worker's thread, with the help of any idle ones."""
     # The sum of the variables is fixed, so the kernel's row terms only shift the linear term.
-    row_terms = kernel.row_terms[problem.rows]
-    total = 0.0 if problem.start is None else math.fsum(problem.start)
-    if total:
-        problem = replace(problem, linear=problem.linear - row_terms * total)
-    solver = Solver(problem, kernel.centred, settings, worker)
-    outcome = solver.run()
-    beta, gradient = np.asarray(solver.variables.beta), np.asarray(solver.variables.gradient)
+    row_terms, total = kernel.row_terms[problem.rows], sum(problem.sums)
     with np.errstate(over="ignore", invalid="ignore"):
-        objective = float(np.sum(beta * (problem.linear + gradient - kernel.constant * total))) / 2
-        shift = float(np.sum(beta * row_terms)) + kernel.constant * total
-    if not math.isfinite(objective + shift):
-        raise ValueError("The solution is too large to stay finite. Rescale X, or lower C.")
-    groups = range(solver.variables.n_groups)
+        if total:
+            problem = replace(problem, linear=problem.linear - row_terms * total)
+        solver = _started_solver(problem, kernel, settings, worker)
+        outcome = solver.run()
+        beta = np.asarray(solver.variables.beta)
+        objective = _objective(problem, solver) - kernel.constant * total * total / 2
+        shift = float((beta * row_terms).sum()) + kernel.constant * total
+    thresholds = [solver.active.threshold(group) for group in range(len(problem.sums))]
+    if settings.progress:
+        settings.progress.on_solved(solver.active.violation)
     return Solution(
         rows=problem.rows[beta != 0],
         beta=beta[beta != 0],
-        thresholds=tuple(solver.active.threshold(group) - shift for group in groups),
+        thresholds=tuple(threshold - shift for threshold in thresholds),
         objective=objective,
         violation=solver.active.violation,
+        headroom=max(0, solver.active.highest[0] - thresholds[0]) + 2 * solver.accuracy,
         n_steps=solver.n_steps,
         outcome=outcome,
     )
 
 
-def solve_all(
-    formulations: Sequence[Callable[[], Problem]],
-    sizes: Sequence[int],
-    kernel: TrainingKernel,
-    settings: Settings,
-    *,
-    cache_bytes: float,
-    n_threads: int | None,
-) -> list[Solution]:
-    """Solve problems of these sizes, largest first, building each only when its turn comes.
+def _started_solver(
+    problem: Problem, kernel: TrainingKernel, settings: Settings, worker: Worker
+) -> Solver:
+    """A solver at the problem's start, or at zero if that is feasible and better."""
+    solver = Solver(problem, kernel.centred, settings, worker)
+    if problem.start is None or any(problem.sums):
+        return solver
+    solver.gradient.update()
+    if _objective(problem, solver) >= 0:
+        return solver
+    return Solver(replace(problem, start=None), kernel.centred, settings, worker)
 
-    The blocks alive at any time fit in `cache_bytes`. Their size does not depend on the number of
-    threads, so neither do the solutions.
-    """
-    cache_entries = int(min(cache_bytes / ENTRY_BYTES, sys.maxsize))
-    block_size = max(1, min(settings.max_block_size, max(sizes), math.isqrt(cache_entries)))
-    settings = replace(settings, max_block_size=block_size)
-    order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
-    solutions = run_jobs(
-        lambda index, worker: solve(formulations[index](), kernel, settings, worker),
-        order,
-        team_size(n_threads, kernel.centred.entry_work * sum(size**2 for size in sizes)),
-        max_at_once=max(1, cache_entries // block_size**2),
-    )
-    return [solutions[place] for place in np.argsort(order)]
+
+def _objective(problem: Problem, solver: Solver) -> float:
+    beta, gradient = np.asarray(solver.variables.beta), np.asarray(solver.variables.gradient)
+    return float((beta * (problem.linear + gradient)).sum()) / 2
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """A kernel, and the means to solve problems on it."""
+
+    kernel: TrainingKernel
+    settings: Settings
+    cache_bytes: float
+    n_threads: int | None
+
+    def solve_all(
+        self, formulations: Sequence[Callable[[], Problem]], sizes: Sequence[int]
+    ) -> list[Solution]:
+        """Solve problems of these sizes, largest first, building each only when its turn comes.
+
+        The blocks alive at any time fit in `cache_bytes`. Their size does not depend on the number
+        of threads, so neither do the solutions.
+        """
+        cache_entries = int(min(self.cache_bytes / ENTRY_BYTES, sys.maxsize))
+        largest = min(self.settings.max_block_size, max(sizes, default=0))
+        block_size = max(1, min(largest, math.isqrt(cache_entries)))
+        settings = replace(self.settings, max_block_size=block_size)
+        if settings.progress:
+            settings.progress.expect(len(sizes))
+        order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+        solutions = run_jobs(
+            lambda index, worker: solve(formulations[index](), self.kernel, settings, worker),
+            order,
+            self._team_size(sum(size**2 for size in sizes)),
+            max_at_once=max(1, cache_entries // block_size**2),
+        )
+        return [solutions[place] for place in np.argsort(order)]
+
+    def decision_values(self, solutions: Sequence[Solution], rows: Sequence[Indices]) -> list[Floats]:
+        """Each solution's decision function on its own set of rows. Their sums must be zero."""
+
+        def values(job: tuple[Solution, Indices], worker: Worker) -> Floats:
+            solution, targets = job
+            sums = self.kernel.centred.times(worker, targets, solution.rows, solution.beta[None])
+            shift = float((solution.beta * self.kernel.row_terms[solution.rows]).sum())
+            return sums[:, 0] + (solution.intercept + shift)
+
+        jobs = list(zip(solutions, rows, strict=True))
+        n_entries = sum(len(solution.rows) * len(targets) for solution, targets in jobs)
+        return run_jobs(values, jobs, self._team_size(n_entries))
+
+    def _team_size(self, n_entries: int) -> int:
+        return team_size(self.n_threads, self.kernel.centred.entry_work * n_entries)

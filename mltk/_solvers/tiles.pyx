@@ -15,7 +15,7 @@ from libc.math cimport log2
 from libc.string cimport memset
 
 from .memory cimport cut
-from .points cimport Row, row_of
+from .rows cimport Row, merged_distance, row_of
 from .vector_loops cimport (
     DENSE_ROWS,
     DENSE_VECTORS,
@@ -149,8 +149,10 @@ cdef void mend_far_rows(
         entries = <double*>strip.tile.entries + r * strip.tile.width
         for c in range(min(strip.tile.width, slab.size - first_column)):
             if entries[c] > threshold:
-                entries[c] = -0.5 * tiler.targets.squared_distance(
-                    i, tiler.sources, slab.indices[first_column + c]
+                entries[c] = -0.5 * merged_distance(
+                    row_of(&tiler.targets.raw, i),
+                    row_of(&tiler.sources.raw, slab.indices[first_column + c]),
+                    tiler.targets.scale,
                 )
 
 

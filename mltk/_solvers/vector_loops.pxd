@@ -45,6 +45,12 @@ cdef extern from "simd/loops.h" nogil:
         void add_lanes(const void*, Py_ssize_t, double, double*) noexcept nogil
         void move_gradient(Segment*, const void*, const void*, double) noexcept nogil
         Py_ssize_t best_partner(const Segment*, const void*, double) noexcept nogil
+        void add_rows(
+            void*, Py_ssize_t, const void*, const Py_ssize_t*, const void*, Py_ssize_t
+        ) noexcept nogil
+        double dot(const void*, const void*, Py_ssize_t) noexcept nogil
+        double centred_dot(const void*, const void*, const void*, Py_ssize_t) noexcept nogil
+        double squared_distance(const void*, const void*, Py_ssize_t) noexcept nogil
 
 
 cdef const Loops* loops_for(bint precise) noexcept nogil

@@ -20,18 +20,20 @@ class Classes:
     labels: Indices  # each row's place in `names`
     members: list[Indices]  # each class's rows, without those that weigh nothing
 
-    def costs(self, C: float, row_weights: Floats) -> Floats:
-        """Each row's C. Only those of members mean anything."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            return C * (row_weights * self.weights[self.labels])
+    @property
+    def has_weight(self) -> NDArray[np.bool_]:
+        """Whether each class has any members."""
+        return np.array([len(rows) > 0 for rows in self.members])
 
 
 def encode_classes(
     y: NDArray[Any], row_weights: Floats, class_weight: dict[Any, float] | str | None
 ) -> Classes:
     """Number the classes and weigh them. At least two must have weight."""
-    check_classification_targets(y)
-    names, labels = np.unique(y, return_inverse=True)
+    if y.dtype.kind not in "biu":  # the check costs a small fit a third of its time
+        check_classification_targets(y)
+    names = np.unique(y)
+    labels = np.searchsorted(names, y)
     if len(names) < 2:
         raise ValueError(f"The number of classes must be at least two; y has 1 class, {names}.")
     weights = _class_weights(class_weight, names, np.bincount(labels, row_weights))

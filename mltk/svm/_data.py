@@ -4,24 +4,74 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
-from sklearn.utils import check_array, gen_batches
+from sklearn.base import BaseEstimator, is_outlier_detector
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
 from .._solvers.problem import Floats, Matrix
+from .._solvers.rows import is_tidy_csr
 
-MATRIX_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 COMPRESSED_TYPES = {"csr": sp.csr_array, "csc": sp.csc_array, "bsr": sp.bsr_array}
-BATCH_VALUES = 1 << 16
+MATRIX_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+SMALL_SIZE = 1 << 20  # up to here, the fixed cost of scikit-learn's validation would show
+
+
+def training_data(estimator: BaseEstimator, X: Any, y: Any) -> tuple[Matrix, NDArray[Any]]:
+    """Validate X and y, and note the features on the estimator. Novelty detection gets zeros."""
+    X = canonical(X)
+    if y is None and is_outlier_detector(estimator):
+        X = as_float64(X) if _is_plain_matrix(X) else validate_data(estimator, X, **MATRIX_FORM)
+        estimator.n_features_in_ = X.shape[1]
+        return X, np.zeros(X.shape[0])
+    if _is_plain_matrix(X) and _is_plain(y) and y.shape == X.shape[:1]:
+        estimator.n_features_in_ = X.shape[1]
+        return as_float64(X), y
+    X, y = validate_data(estimator, X, y, **MATRIX_FORM)
+    return X, y
+
+
+def new_rows(estimator: BaseEstimator, X: Any) -> Matrix:
+    """Validate rows against the features that the estimator was fitted on."""
+    X = canonical(X)
+    if (
+        _is_plain_matrix(X)
+        and X.shape[1] == getattr(estimator, "n_features_in_", None)
+        and not hasattr(estimator, "feature_names_in_")
+    ):
+        return as_float64(X)
+    return validate_data(estimator, X, reset=False, **MATRIX_FORM)
+
+
+def _is_plain(A: Any) -> bool:
+    """Whether this is a small array of finite numbers, about which validation has nothing to say."""
+    return (
+        type(A) is np.ndarray
+        and A.size <= SMALL_SIZE
+        and A.dtype.kind in "biuf"
+        and A.itemsize <= 8
+        and bool(np.isfinite(A).all())
+    )
+
+
+def _is_plain_matrix(X: Any) -> bool:
+    return _is_plain(X.data if sp.issparse(X) else X) and X.ndim == 2 and min(X.shape) > 0
+
+
+def as_float64(X: Matrix) -> Matrix:
+    """An array or CSR matrix in the solver's precision and order; a copy only if need be."""
+    return X.astype(float, copy=False) if sp.issparse(X) else np.ascontiguousarray(X, dtype=float)
 
 
 def canonical(X: Any) -> Any:
     """Sparse X as a checked CSR array with sorted, distinct indices; anything else as it is."""
     if not sp.issparse(X) or X.ndim != 2:
         return X
-    X = _checked(X if X.format == "csr" else _checked(X).tocsr())
-    if not X.has_canonical_format:
-        X = X.copy()
+    X = X if X.format == "csr" else _checked(X).tocsr()
+    X = sp.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
+    if not is_tidy_csr(np.ravel(X.indptr), np.ravel(X.indices), X.shape[1]):
+        X = _checked(X).copy()
         X.sum_duplicates()
     return X
 
@@ -44,6 +94,11 @@ def public_sparse(A: Any) -> Any:
     return sp.csr_array(A) if wants_array else sp.csr_matrix(A)
 
 
+def count_rows(X: Any) -> int:
+    """The length of a matrix, or of any other sequence."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
 def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """One weight per row. As in scikit-learn, a negative one counts as zero."""
     if sample_weight is None:
@@ -58,39 +113,3 @@ def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if not (weights > 0).any():
         raise ValueError("Invalid input: every sample weight is zero or negative.")
     return np.asarray(np.maximum(weights, 0))
-
-
-def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
-    """The number that the `gamma` parameter stands for on this data."""
-    if not isinstance(gamma, str):
-        return float(gamma)
-    if gamma == "auto":
-        return float(1 / X.shape[1])
-    with np.errstate(all="ignore"):
-        shares = weights / weights.max()
-        spread = _total_variance(X, shares / shares.sum())
-    if spread == 0 and X.max() == X.min():
-        return 1.0
-    if not np.finfo(float).tiny < spread < np.inf:
-        raise ValueError(
-            "The variance of X is too large or too small to give a finite gamma='scale'. Rescale X."
-        )
-    return 1 / spread
-
-
-def _total_variance(X: Matrix, shares: Floats) -> float:
-    """n_features * X.var(), with each row counted by its share, and no copy of dense X."""
-    first = X[[0]].max()  # taken out beforehand, so that constant data has no variance at all
-    # Sums, not dot products: those would leave BLAS threads spinning against the solver's.
-    mean = first + (shares * _row_sums(X, first, power=1)).sum() / X.shape[1]
-    return float((shares * _row_sums(X, mean, power=2)).sum())
-
-
-def _row_sums(X: Matrix, origin: float, power: int) -> Floats:
-    n_rows, n_features = X.shape
-    if sp.issparse(X):
-        stored = sp.csr_array(((X.data - origin) ** power, X.indices, X.indptr), shape=X.shape)
-        n_zeros = n_features - np.diff(X.indptr).astype(float)
-        return np.asarray(stored.sum(axis=1) + n_zeros * (-origin) ** power)
-    batches = gen_batches(n_rows, max(1, BATCH_VALUES // n_features))
-    return np.concatenate([((X[batch] - origin) ** power).sum(axis=1) for batch in batches])

@@ -52,6 +52,7 @@ def _instance(kind: Any, wording: str) -> Rule:
 _NONE = _instance(type(None), "None")
 _FLAG = _instance(bool | np.bool_, "True or False")
 _POSITIVE = _number(lambda value: 0 < value < math.inf, "a finite number above 0")
+_NOT_NEGATIVE = _number(lambda value: 0 <= value < math.inf, "a finite number of 0 or more")
 
 RULES = {
     "C": _number(lambda value: value > 0, "a number above 0"),
@@ -61,22 +62,20 @@ RULES = {
     "coef0": _number(math.isfinite, "a finite number"),
     "decision_function_shape": _one_of("ovo", "ovr"),
     "degree": _integer(0),
-    "gamma": _one_of("scale", "auto")
-    | _number(lambda value: 0 <= value < math.inf, "a finite number of 0 or more"),
-    "kernel": _one_of(*KERNEL_NAMES),
+    "epsilon": _NOT_NEGATIVE,
+    "gamma": _one_of("scale", "auto") | _NOT_NEGATIVE,
+    "kernel": _one_of(*KERNEL_NAMES, "precomputed") | Rule(callable, "a callable"),
     "max_iter": _integer(-1, sys.maxsize),
     "n_threads": _NONE | _integer(1, 4096),
-    "probability": Rule(
-        lambda value: _FLAG.allows(value) and not value,
-        "False (for probabilities, wrap the estimator in CalibratedClassifierCV)",
-    )
-    | _one_of("deprecated"),
+    "nu": _number(lambda value: 0 < value <= 1, "a number above 0, up to 1"),
+    "probability": _FLAG | _one_of("deprecated"),
     "random_state": _NONE
     | _integer(0, 2**32 - 1)
     | _instance(np.random.RandomState, "a numpy.random.RandomState"),
     "shrinking": _FLAG,
     "tol": _POSITIVE,
     "verbose": _FLAG | _integer(0),
+    "warm_start": _FLAG,
 }
 
 

@@ -29,8 +29,12 @@ def rows(n_rows, n_features=13, density=0.6, seed=0):
     return X
 
 
+def times(kernel, worker, sources, weights, precise=True):
+    return kernel.times(worker, np.arange(kernel.n_targets), sources, weights, precise)
+
+
 def whole(kernel, worker, n_sources, precise=True):
-    return kernel.times(worker, np.arange(n_sources), np.eye(n_sources), precise)
+    return times(kernel, worker, np.arange(n_sources), np.eye(n_sources), precise)
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -48,7 +52,7 @@ def test_tiles_match_numpy(level, layout, worker, name, storage, precise, tolera
             rng.normal(size=(n_outputs, n_sources)),
         )
         size = (1 + abs(K[:, sources])) @ abs(weights.T)
-        error = kernel.times(worker, sources, weights, precise) - K[:, sources] @ weights.T
+        error = times(kernel, worker, sources, weights, precise) - K[:, sources] @ weights.T
         assert abs(error / size).max() < tolerance
 
     chosen = np.random.default_rng(0).integers(2100, size=270)
@@ -101,7 +105,7 @@ def test_float32_errors_stay_within_the_stated_bound(level, layout, worker, name
     X[200:] = X[:200] + rows(200, seed=1) / 10  # close pairs, where the RBF's errors are largest
     kernel = KERNELS[name].among(X).centred
     assert kernel.suits_float32
-    error = abs(whole(kernel, worker, 400, precise=False) - whole(kernel, worker, 400))
+    error = abs(kernel.block(worker, np.arange(400), precise=False) - whole(kernel, worker, 400))
     bound = FLOAT32_ROUNDOFF * np.outer(kernel.roundoff, kernel.magnitude)
     assert (error <= bound).all()
     assert error.any()
@@ -110,7 +114,7 @@ def test_float32_errors_stay_within_the_stated_bound(level, layout, worker, name
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
 def test_float32_tiles_take_weights_beyond_float32(worker, scale):
     X, weights = rows(30), np.random.default_rng(0).random((1, 30)) * scale
-    product = KERNELS["rbf"].between(X, X).times(worker, np.arange(30), weights, precise=False)
+    product = times(KERNELS["rbf"].between(X, X), worker, np.arange(30), weights, precise=False)
     assert_allclose(product, kernel_matrix(KERNELS["rbf"], X, X) @ weights.T, rtol=1e-5)
 
 
@@ -145,7 +149,7 @@ def test_layout_and_centre_follow_the_values_not_the_storage(n_features, density
 def test_a_row_outside_the_data_is_refused(worker):
     kernel = KERNELS["rbf"].between(rows(5), rows(6))
     with pytest.raises(IndexError, match="no row 6"):
-        kernel.times(worker, np.array([6]), np.ones((1, 1)))
+        times(kernel, worker, np.array([6]), np.ones((1, 1)))
 
 
 @pytest.mark.parametrize(("name", "message"), [("baseline", "baseline"), ("mmx", "MLTK_SIMD")])

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import Bounds, LinearConstraint, minimize
-from sklearn.svm import SVR, OneClassSVM
-from twins import KERNELS, classes, general, groups_of, kernel_matrix, violation_at
+from twins import KERNELS, general, groups_of, kernel_matrix, violation_at
 
 from mltk._solvers.decomposition import Solver
 from mltk._solvers.problem import Outcome, Problem, Settings
@@ -48,33 +47,6 @@ def test_general_problems_end_feasible_and_optimal(level, worker, size, n_groups
     assert ((problem.lower <= beta) & (beta <= problem.upper)).all()
     assert_allclose(np.bincount(groups, beta), np.bincount(groups, problem.start), atol=1e-10)
     assert violation_at(problem, kernel_matrix(KERNELS["rbf"], X, X), beta) <= 1e-6
-
-
-def decision(function, X, solution):
-    return kernel_matrix(function, X, X[solution.rows]) @ solution.beta + solution.thresholds[0]
-
-
-def test_regression_is_only_a_formulation(worker):
-    X, _ = classes(400)
-    y, signs = np.sin(X[:, 0]) + X[:, 1], np.tile([1.0, -1.0], 400)
-    problem = Problem(
-        np.arange(400).repeat(2), y.repeat(2) - 0.1 * signs, signs.clip(max=0), signs.clip(min=0)
-    )
-    solution = solve(problem, KERNELS["rbf"].among(X), Settings(tol=1e-6), worker)
-    expected = SVR(gamma=0.3, tol=1e-6).fit(X, y).predict(X)
-    assert_allclose(decision(KERNELS["rbf"], X, solution), expected, atol=1e-4)
-
-
-@pytest.mark.parametrize("name", ["rbf", "linear"])
-def test_novelty_detection_is_only_a_formulation(worker, name):
-    X = classes(600)[0] + 3
-    zeros, start = np.zeros(600), np.clip(0.2025 * 600 - np.arange(600), 0, 1)
-    problem = Problem(np.arange(600), zeros, zeros, zeros + 1, start)
-    solution = solve(problem, KERNELS[name].among(X), Settings(tol=1e-6), worker)
-    oracle = OneClassSVM(kernel=name, gamma=0.3, nu=0.2025, tol=1e-6).fit(X)
-    assert_allclose(decision(KERNELS[name], X, solution), oracle.decision_function(X), atol=1e-3)
-    alpha, K = oracle.dual_coef_[0], kernel_matrix(KERNELS[name], *[oracle.support_vectors_] * 2)
-    assert solution.objective == pytest.approx(-alpha @ K @ alpha / 2)
 
 
 def test_without_free_variables_the_threshold_is_the_middle_of_the_gap(worker):

@@ -1,5 +1,6 @@
 /* One table of vector loops. setup.py compiles this file once per instruction set and precision,
  * defining TABLE, REAL_BITS and VECTOR_BYTES. */
+#include "row_loops.h"
 #include "step_loops.h"
 #include "tile_loops.h"
 
@@ -13,4 +14,8 @@ const Loops TABLE = {
     .add_lanes = add_lanes,
     .move_gradient = move_gradient,
     .best_partner = best_partner,
+    .add_rows = add_rows,
+    .dot = dot,
+    .centred_dot = centred_dot,
+    .squared_distance = squared_distance,
 };

@@ -30,8 +30,8 @@ typedef struct {
 typedef struct {
     ptrdiff_t size;
     void *gradient;
-    const void *rise_penalty; /* 0 where the variable can rise, else -infinity */
-    const void *fall_penalty; /* 0 where the variable can fall, else +infinity */
+    const void *rise_penalty; /* about 0 where the variable can rise, else -infinity */
+    const void *fall_penalty; /* about 0 where the variable can fall, else +infinity */
     const void *diagonal;
     double highest, lowest; /* the extreme gradients of those that can rise, and fall */
     ptrdiff_t top;          /* where `highest` is */
@@ -49,6 +49,11 @@ typedef struct {
     void (*add_lanes)(const void *sums, ptrdiff_t count, double scale, double *out);
     void (*move_gradient)(Segment *, const void *row_up, const void *row_down, double step);
     ptrdiff_t (*best_partner)(const Segment *, const void *row_up, double least_curvature);
+    void (*add_rows)(void *out, ptrdiff_t width, const void *rows, const ptrdiff_t *offsets,
+                     const void *weights, ptrdiff_t n_rows);
+    double (*dot)(const void *x, const void *z, ptrdiff_t size);
+    double (*centred_dot)(const void *x, const void *centre, const void *z, ptrdiff_t size);
+    double (*squared_distance)(const void *x, const void *z, ptrdiff_t size);
 } Loops;
 
 #endif

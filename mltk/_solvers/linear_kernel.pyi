@@ -1,0 +1,3 @@
+from .tiled_kernel import TiledKernel
+
+class LinearKernel(TiledKernel): ...

@@ -1,0 +1,148 @@
+"""Novelty and outlier detection."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OutlierMixin
+
+from .._solvers.formulations import one_class
+from .._solvers.problem import Floats, Indices, Matrix, Outcome
+from .._solvers.solve import Trainer
+from ._base import BaseSVM, Trained
+from ._docstrings import documented
+from ._kernels import KernelParameter
+from ._warm_start import WarmStart
+
+PREDICTION_ROUNDING = 1e-12  # of a score, relative to the offset
+
+
+@documented
+class OneClassSVM(OutlierMixin, BaseSVM):
+    """Estimate the region that holds most of the data.
+
+    A row on its boundary, to within the solver's accuracy, is an inlier.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the weight is outside the region, and at least this share is on
+        support vectors.
+    {kernel_parameters}
+    {solver_parameters}
+
+    Attributes
+    ----------
+    offset_ : ndarray of shape (1,)
+        ``decision_function = score_samples - offset_``. It is minus `intercept_`.
+    {single_attributes}
+    {common_attributes}
+
+    Examples
+    --------
+    >>> from mltk.svm import OneClassSVM
+    >>> OneClassSVM(nu=0.1).fit([[0.0], [0.4], [0.5], [1.0]]).predict([[0.0], [9.0]])
+    array([ 1, -1])
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelParameter = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_threads: int | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+        self.warm_start = warm_start
+
+    @documented
+    def fit(self, X: Matrix, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        {training_rows}
+        y : None
+            Ignored.
+        {sample_weight}
+
+        {fit_results}
+        """
+        return self._fit(X, None, sample_weight)
+
+    def _train(
+        self, trainer: Trainer, y: NDArray[Any], weights: Floats, previous: WarmStart | None
+    ) -> Trained:
+        problem = one_class(np.flatnonzero(weights), weights, self.nu)
+        trained = self._train_alone(trainer, problem, previous)
+        [solution] = trained.solutions
+        # Move the boundary just outside the rows that lie on it.
+        slack = solution.headroom if solution.outcome is Outcome.CERTIFIED else 0
+        intercept = solution.intercept + slack + PREDICTION_ROUNDING * abs(solution.intercept)
+        self.offset_ = np.array([-intercept])
+        return trained._replace(solutions=[replace(solution, thresholds=(intercept,))])
+
+    @documented
+    def decision_function(self, X: Matrix) -> Floats:
+        """Compute the decision values, in float64.
+
+        Parameters
+        ----------
+        {new_rows}
+
+        Returns
+        -------
+        values : ndarray of shape (n_samples,)
+            Negative for outliers.
+        """
+        return self._map_values(X, lambda values: values[0])
+
+    @documented
+    def score_samples(self, X: Matrix) -> Floats:
+        """Compute the decision values before their offset.
+
+        Parameters
+        ----------
+        {new_rows}
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,)
+            Lower for rows that are less usual.
+        """
+        return np.asarray(self.decision_function(X) + self.offset_)
+
+    @documented
+    def predict(self, X: Matrix) -> Indices:
+        """Tell inliers from outliers.
+
+        Parameters
+        ----------
+        {new_rows}
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            1 for an inlier and -1 for an outlier.
+        """
+        return np.where(self.decision_function(X) >= 0, 1, -1)
