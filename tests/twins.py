@@ -92,12 +92,15 @@ def general(n_variables, n_groups=1, seed=0):
     n_rows = max(2, 3 * n_variables // 4)
     lower = rng.normal(size=n_variables) / 4 - 0.5
     upper = lower + rng.uniform(0.1, 2, n_variables)
-    X, problem = rng.normal(size=(n_rows, 4)), Problem(
-        rows=rng.permutation(n_variables) % n_rows,
-        linear=2 * rng.normal(size=n_variables),
-        lower=lower,
-        upper=upper,
-        start=np.clip(rng.normal(size=n_variables), lower, upper),
-        groups=rng.permutation(n_variables).astype(np.uint8) % 2 if n_groups == 2 else None,
+    X, problem = (
+        rng.normal(size=(n_rows, 4)),
+        Problem(
+            rows=rng.permutation(n_variables) % n_rows,
+            linear=2 * rng.normal(size=n_variables),
+            lower=lower,
+            upper=upper,
+            start=np.clip(rng.normal(size=n_variables), lower, upper),
+            groups=rng.permutation(n_variables).astype(np.uint8) % 2 if n_groups == 2 else None,
+        ),
     )
     return X, replace(problem, sums=tuple(np.bincount(groups_of(problem), problem.start)))

@@ -148,6 +148,6 @@ cdef class Gradient:
             self.worker, self.loops, targets, changed, &self.deltas[0], 1, &self.products[0]
         )
         for k in range(size):
-            place += k == 0 or rows[k] != rows[k - 1]
+            place += not (self.shares_rows and k > 0 and rows[k] == rows[k - 1])
             self.variables.gradient[variables[k]] -= self.products[place]
         return 0

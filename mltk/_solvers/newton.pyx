@@ -153,7 +153,7 @@ cdef class Newton:
         self.direction = <double*>cut(cursor, self.factor.stride * sizeof(double))
 
     cdef Py_ssize_t _walk(self) noexcept nogil:
-        """Head for the free variables' optimum until there or an anchor is stuck; count the legs."""
+        """Head for the optimum until there or an anchor is stuck, and count the legs."""
         cdef double[MAX_GROUPS] anchor_shift = [0, 0], anchor_speed
         cdef Py_ssize_t n_legs = 0, blocker = 0, i, k
         cdef double length, limit, ascent

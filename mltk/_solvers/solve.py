@@ -29,7 +29,7 @@ def solve(problem: Problem, kernel: TrainingKernel, settings: Settings, worker: 
         objective = _objective(problem, solver) - kernel.constant * total * total / 2
         shift = float((beta * row_terms).sum()) + kernel.constant * total
     thresholds = [solver.active.threshold(group) for group in range(len(problem.sums))]
-    if settings.progress:
+    if settings.progress is not None:
         settings.progress.on_solved(solver.active.violation)
     return Solution(
         rows=problem.rows[beta != 0],
@@ -82,7 +82,7 @@ class Trainer:
         largest = min(self.settings.max_block_size, max(sizes, default=0))
         block_size = max(1, min(largest, math.isqrt(cache_entries)))
         settings = replace(self.settings, max_block_size=block_size)
-        if settings.progress:
+        if settings.progress is not None:
             settings.progress.expect(len(sizes))
         order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
         solutions = run_jobs(
@@ -93,7 +93,9 @@ class Trainer:
         )
         return [solutions[place] for place in np.argsort(order)]
 
-    def decision_values(self, solutions: Sequence[Solution], rows: Sequence[Indices]) -> list[Floats]:
+    def decision_values(
+        self, solutions: Sequence[Solution], rows: Sequence[Indices]
+    ) -> list[Floats]:
         """Each solution's decision function on its own set of rows. Their sums must be zero."""
 
         def values(job: tuple[Solution, Indices], worker: Worker) -> Floats:

@@ -61,7 +61,9 @@ def calibrate(
             for fold in range(N_FOLDS if pair.has_boundary else 0):
                 values[folds[rows] == fold] = next(fold_values)
             is_positive = np.repeat([1.0, 0.0], [len(pair.positive), len(pair.negative)])
-            sigmoids.append(fit_sigmoid(values, is_positive, weights[rows]) if len(rows) else (0, 0))
+            sigmoids.append(
+                fit_sigmoid(values, is_positive, weights[rows]) if len(rows) else (0, 0)
+            )
         endings += [replace(each, rows=np.arange(0), beta=np.zeros(0)) for each in solutions]
     return np.array(sigmoids, dtype=float).T.copy(), endings
 

@@ -179,7 +179,9 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         """
         self._check_fitted()
         if not len(self.probA_):
-            raise NotFittedError("predict_proba is not available when fitted with probability=False.")
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False."
+            )
         return self._map_values(X, self._probabilities)
 
     def _probabilities(self, values: Floats) -> Floats:

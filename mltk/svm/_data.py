@@ -45,7 +45,7 @@ def new_rows(estimator: BaseEstimator, X: Any) -> Matrix:
 
 
 def _is_plain(A: Any) -> bool:
-    """Whether this is a small array of finite numbers, about which validation has nothing to say."""
+    """Whether this is a small array of finite numbers, which validation would pass as it is."""
     return (
         type(A) is np.ndarray
         and A.size <= SMALL_SIZE

@@ -9,7 +9,7 @@ from ._coefficients import Coefficients
 
 
 def without_offset(vectors: Matrix, model: Coefficients) -> Matrix:
-    """Centre support vectors far from the origin, where that only spares sums their cancellation."""
+    """Centre support vectors far from the origin, if that changes nothing but the rounding."""
     if is_far_from_origin(vectors) and model.is_balanced():
         return subtract(vectors, centre_of(vectors))
     return vectors

@@ -12,7 +12,9 @@ from mltk._solvers.threads import default_thread_count, run_jobs, team_size
 def product():
     X, _ = classes(3000)
     kernel = KERNELS["rbf"].between(X, X)
-    return lambda size, worker: kernel.times(worker, np.arange(3000), np.arange(size), X[None, :size, 0].copy())
+    return lambda size, worker: kernel.times(
+        worker, np.arange(3000), np.arange(size), X[None, :size, 0].copy()
+    )
 
 
 @pytest.mark.parametrize("max_at_once", [None, 1])
