@@ -62,13 +62,13 @@ cdef class LinearKernel(TiledKernel):
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,
         const double* weights, Py_ssize_t n_outputs, double* out,
     ) except -1 nogil:
-        cdef Py_ssize_t n_bytes = self.tiler.sources.raw.n_features * sizeof(double), output, k
+        cdef Py_ssize_t n_bytes = self.tiler.sources.raw.n_features * sizeof(double), _output, k
         cdef Py_ssize_t chunk_rows = 1 + CHUNK_VALUES // self.tiler.targets.mean_row
         cdef double* normal = <double*>reserve(&worker.workspace, n_bytes)
         cdef Projection job = Projection(
             <void*>self.tiler.targets, targets, chunk_rows, normal, out, n_outputs
         )
-        for output in range(n_outputs):
+        for _output in range(n_outputs):
             memset(normal, 0, n_bytes)
             for k in range(sources.size):
                 add_point(self.tiler.sources, sources.items[k], weights[k], normal)

@@ -47,7 +47,7 @@ class Progress(Protocol):
     """Follows a fit. Any of the solver's threads may call it."""
 
     def expect(self, n_problems: int) -> None:
-        """This many more problems are about to be solved."""
+        """So many more problems are about to be solved."""
 
     def on_round(self, violation: float, n_active: int) -> None:
         """A block of some problem is done."""

@@ -55,7 +55,11 @@ class BaseSVM(BaseEstimator, ABC):
     warm_start: bool
 
     _problem_noun = "problem"
-    _sign = 1.0  # public coefficients over LIBSVM's
+
+    @property
+    def _sign(self) -> float:
+        """The public coefficients over LIBSVM's."""
+        return 1.0
 
     @abstractmethod
     def _train(
@@ -66,7 +70,7 @@ class BaseSVM(BaseEstimator, ABC):
     def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Self:
         """Fit a copy and then take its state, so that a failure leaves this one as it was."""
         check_parameters(type(self).__name__, vars(self))
-        draft = object.__new__(type(self))
+        draft: BaseSVM = object.__new__(type(self))
         vars(draft).update(vars(self))
         for name in ("n_features_in_", "feature_names_in_"):
             vars(draft).pop(name, None)

@@ -158,7 +158,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
     def _winners(self, values: Floats) -> Indices:
         n_classes = len(self.classes_)
         if n_classes == 2:
-            return (values[0] <= 0).astype(np.intp)
+            return np.asarray(values[0] <= 0, dtype=np.intp)
         if self.break_ties:
             return np.asarray(one_vs_rest_scores(values, n_classes).argmax(axis=1))
         return np.asarray(count_votes(values > 0, n_classes).argmax(axis=1))

@@ -37,7 +37,7 @@ def support_of(estimator: Any) -> Any:
         support, is_valid = estimator._support_objects, True
     elif kernel == "precomputed":
         support = np.asarray(estimator.support_)
-        is_valid = support.ndim == 1 and support.dtype.kind in "iu" and (support >= 0).all()
+        is_valid = support.ndim == 1 and support.dtype.kind in "iu" and bool(np.all(support >= 0))
     else:
         support = as_float64(canonical(estimator.support_vectors_))
         width = getattr(estimator, "n_features_in_", support.shape[-1])
