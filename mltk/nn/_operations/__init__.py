@@ -1,0 +1,1 @@
+"""Differentiable functions of tensors, each forward beside its backward."""
