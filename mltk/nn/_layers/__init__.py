@@ -1,0 +1,1 @@
+"""Layers: callable objects that hold parameters."""

@@ -1,0 +1,206 @@
+"""The base of all layers: finding, drawing, saving and loading their tensors."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .._checks import (
+    Array,
+    Shape,
+    check_flag,
+    check_float_dtype,
+    check_real_array,
+    check_weight_shape,
+)
+from .._params_file import FilePath, load_named_arrays, save_arrays
+from .._random import Seed, as_generator
+from .._tensor import Tensor, record
+from ..init import xavier
+
+Initializer: TypeAlias = Callable[[Shape, np.random.Generator], ArrayLike]
+Member = TypeVar("Member")
+
+
+class Module:
+    """The base of layers and networks. A subclass sets attributes and defines `forward`.
+
+    Tensors and modules among the attributes, also within lists, tuples and dicts, belong to the
+    module. Tensors that require a gradient are its parameters; the others are saved with them.
+
+    Attributes
+    ----------
+    training : bool
+        Whether layers such as `Dropout` are active. True at first.
+    """
+
+    training = True
+
+    def forward(self, *inputs: Any, **options: Any) -> Any:
+        """Compute the output. Call the module itself instead of this."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward.")
+
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
+        """Return the output of `forward`."""
+        return self.forward(*inputs, **options)
+
+    def __repr__(self) -> str:
+        settings = (
+            f"{name}={value!r}"
+            for name, value in vars(self).items()
+            if name[0] != "_"
+            and name != "training"
+            and isinstance(value, int | float | str | tuple | list | Module)
+        )
+        return f"{type(self).__name__}({', '.join(settings)})"
+
+    def initialize(self, rng: Seed, initializer: Initializer = xavier) -> Self:
+        """Draw the built-in layers' weights afresh, zero their biases, and seed dropout.
+
+        Parameters
+        ----------
+        rng : int or numpy.random.Generator
+        initializer : callable, default=init.xavier
+            Takes a shape and a generator, and returns the weights.
+
+        Returns
+        -------
+        self
+        """
+        generator = as_generator(rng)
+        for layer in members(self, Module).values():
+            layer._draw(generator, initializer)
+        return self
+
+    def parameters(self) -> list[Tensor]:
+        """Return the tensors that require a gradient, each once."""
+        return list(self.named_parameters().values())
+
+    def named_parameters(self) -> dict[str, Tensor]:
+        """Return the parameters by dotted name, such as ``"0.weight"``."""
+        return {name: x for name, x in members(self, Tensor).items() if x.requires_grad}
+
+    def train(self, mode: bool = True) -> Self:
+        """Put every layer in training mode, or with False in inference mode. Return self."""
+        for layer in members(self, Module).values():
+            layer.training = check_flag("mode", mode)
+        return self
+
+    def eval(self) -> Self:
+        """Put every layer in inference mode. Return self."""
+        return self.train(False)
+
+    def state_dict(self) -> dict[str, Array]:
+        """Return a copy of every tensor's values, by dotted name."""
+        return {name: x.data.copy() for name, x in members(self, Tensor).items()}
+
+    def load_state_dict(self, state: Mapping[str, ArrayLike], prefix: str = "") -> None:
+        """Copy values into the tensors. After an error, none has changed.
+
+        Parameters
+        ----------
+        state : dict
+            One array of the right shape for each tensor, and no others.
+        prefix : str, default=""
+            Use only the names that start with this, and read them without it.
+        """
+        tensors = {prefix + name: x for name, x in members(self, Tensor).items()}
+        missing = [name for name in tensors if name not in state]
+        unknown = [name for name in state if name.startswith(prefix) and name not in tensors]
+        if missing or unknown:
+            raise ValueError(
+                f"The weights do not fit the network. Missing: {missing}. Unknown: {unknown}."
+            )
+        for name, x in tensors.items():
+            if np.shape(state[name]) != x.shape:  # before a sparse array is made dense
+                raise ValueError(f"{name} must have shape {x.shape}; got {np.shape(state[name])}.")
+        values = [
+            check_real_array(name, state[name]).astype(x.dtype) for name, x in tensors.items()
+        ]
+        for x, value in zip(tensors.values(), values, strict=True):
+            x.data = value
+
+    def save_parameters(self, path: FilePath) -> None:
+        """Write `state_dict` to a .params file, atomically."""
+        save_arrays(path, members(self, Tensor))
+
+    def load_parameters(self, path: FilePath) -> None:
+        """Read a file that `save_parameters` wrote."""
+        self.load_state_dict(load_named_arrays(path))
+
+    def _children(self) -> Mapping[str, Any]:
+        return vars(self)
+
+    def _needs_drawing(self) -> bool:
+        return False
+
+    def _draw(self, rng: np.random.Generator, initializer: Initializer) -> None:
+        """Set whatever is random in this layer itself."""
+
+
+class WeightedLayer(Module):
+    """A built-in layer, whose tensors are weights to draw or biases to zero."""
+
+    def _require_weights(self) -> None:
+        if self._needs_drawing():
+            raise RuntimeError(
+                f"{self!r} has no weights yet. Call initialize(rng) on the network, or load some."
+            )
+
+    def _needs_drawing(self) -> bool:
+        return any(map(_is_blank, vars(self).values()))
+
+    def _draw(self, rng: np.random.Generator, initializer: Initializer) -> None:
+        for name, x in vars(self).items():
+            if isinstance(x, Tensor) and name.endswith("weight"):
+                x.data = initializer(x.shape, rng)
+            elif isinstance(x, Tensor) and name.endswith("bias"):
+                x.data = np.zeros(x.shape)
+
+
+def new_weight(shape: Shape, dtype: DTypeLike) -> Tensor:
+    """Return a blank weight: NaN until it is drawn, loaded or assigned."""
+    weight = record(np.full(check_weight_shape(shape), np.nan, check_float_dtype(dtype)))
+    weight.requires_grad = True
+    return weight
+
+
+def new_bias(length: int, dtype: DTypeLike) -> Tensor:
+    return Tensor(np.zeros(length, dtype), requires_grad=True)
+
+
+def _is_blank(x: object) -> bool:
+    return isinstance(x, Tensor) and not x._version and bool(x.size and np.isnan(x.data.flat[0]))
+
+
+def draw_blank_layers(network: Module, rng: Seed | None, initializer: Initializer) -> None:
+    """Initialize the layers that have not been, and leave the others as they are."""
+    blank = [layer for layer in members(network, Module).values() if layer._needs_drawing()]
+    if blank:
+        if rng is None:
+            raise ValueError(f"{blank[0]!r} is not initialized, so rng is required.")
+        generator = as_generator(rng)
+        for layer in blank:
+            layer._draw(generator, initializer)
+
+
+def members(network: Module, kind: type[Member]) -> dict[str, Member]:
+    """Return everything of a kind in the network by dotted name; a shared one by its first."""
+    if not isinstance(network, Module):
+        raise TypeError(f"network must be a Module; got {type(network).__name__}.")
+    return {name: member for name, member in _walk("", network, set()) if isinstance(member, kind)}
+
+
+def _walk(name: str, member: object, seen: set[int]) -> Iterator[tuple[str, object]]:
+    if id(member) in seen:
+        return
+    seen.add(id(member))
+    yield name, member
+    if isinstance(member, Module):
+        member = member._children()
+    elif isinstance(member, list | tuple):
+        member = dict(enumerate(member))
+    if isinstance(member, Mapping):
+        for key, child in member.items():
+            yield from _walk(f"{name}.{key}" if name else str(key), child, seen)
