@@ -1,0 +1,220 @@
+"""The training loop."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from tqdm import tqdm
+
+from .._checks import ArgumentError, check_integer
+from .._graph import no_grad
+from .._layers.module import Initializer, Module, draw_blank_layers
+from .._operations.losses import cross_entropy, mse_loss
+from .._random import Seed
+from .._tensor import Tensor
+from ..init import uniform
+from ..metrics import MSE, Accuracy, Metric
+from ..optim import SGD, Optimizer
+from .batches import Batch, BatchIterator
+from .inference import output_for, switched_mode
+from .step import check_weights, train_step
+
+Loss: TypeAlias = Callable[..., Tensor]
+
+
+@dataclass
+class Progress:
+    """What `fit` tells its callbacks.
+
+    Attributes
+    ----------
+    network : Module
+    optimizer : Optimizer
+    batches : BatchIterator
+        The training data.
+    epoch, batch : int
+        The ones just finished or under way, counted from 0.
+    scores : dict from str to float
+        The loss and the metrics over this epoch so far.
+    history : dict from str to list of float
+        What `fit` will return, up to the previous epoch.
+    """
+
+    network: Module
+    optimizer: Optimizer
+    batches: BatchIterator
+    epoch: int = 0
+    batch: int = 0
+    scores: dict[str, float] = field(default_factory=dict)
+    history: dict[str, list[float]] = field(default_factory=dict)
+
+
+Callback: TypeAlias = Callable[[Progress], object]
+
+
+def fit(
+    network: Module,
+    batches: BatchIterator,
+    num_epoch: int,
+    *,
+    loss: Loss = cross_entropy,
+    optimizer: Optimizer | None = None,
+    metrics: Metric | Iterable[Metric] | None = None,
+    validation: BatchIterator | None = None,
+    batch_callbacks: Callback | Iterable[Callback] = (),
+    epoch_callbacks: Callback | Iterable[Callback] = (),
+    begin_epoch: int = 0,
+    initializer: Initializer = uniform,
+    rng: Seed | None = None,
+    progress_bar: bool = False,
+) -> dict[str, list[float]]:
+    """Train a network in place.
+
+    Each batch gets a forward pass, a backward pass, an update, the metrics and the batch
+    callbacks. Each epoch ends with the epoch callbacks, validation and a reset of the batches.
+
+    Parameters
+    ----------
+    network : Module
+        Called with a batch's data arrays.
+    batches : BatchIterator
+        Padding rows are trained on, but left out of the metrics.
+    num_epoch : int
+        The epoch to stop before.
+    loss : callable, default=cross_entropy
+        Maps the output and a batch's label arrays to the mean loss.
+    optimizer : Optimizer, default=SGD(lr=0.01)
+    metrics : Metric or list of Metric, optional
+        They see the first label array. By default accuracy, or with `mse_loss` the MSE.
+    validation : BatchIterator, optional
+        Scored after each epoch, on every row once.
+    batch_callbacks, epoch_callbacks : callable or list of callable
+        Called with a `Progress`. If an epoch callback returns True, that epoch is the last.
+    begin_epoch : int, default=0
+        The epoch to start with, such as the number of a checkpoint that was loaded.
+    initializer : callable, default=init.uniform
+        For layers that are not yet initialized. The others keep their weights.
+    rng : int or numpy.random.Generator, optional
+        Required if there are such layers.
+    progress_bar : bool, default=False
+
+    Returns
+    -------
+    dict from str to list of float
+        Each epoch's ``"loss"`` and metrics by name, and the same after ``"validation_"``.
+
+    Raises
+    ------
+    ValueError
+        If the loss or the weights stop being finite.
+    """
+    begin_epoch = check_integer("begin_epoch", begin_epoch, 0)
+    epochs = range(begin_epoch, check_integer("num_epoch", num_epoch, begin_epoch))
+    _check_batches(batches, validation)
+    scores = _Scores(loss, metrics)
+    after_batch = _listed("batch_callbacks", batch_callbacks, callable)
+    after_epoch = _listed("epoch_callbacks", epoch_callbacks, callable)
+    draw_blank_layers(network, rng, initializer)
+    progress = Progress(network, _checked_optimizer(network, optimizer), batches)
+
+    bar = tqdm(total=len(epochs), unit="epoch", disable=not progress_bar)
+    with switched_mode(network, training=True), bar:
+        for progress.epoch in epochs:
+            _train_epoch(progress, scores, after_batch)
+            verdicts = [callback(progress) for callback in after_epoch]
+            results = progress.scores | _validate(network, validation, scores)
+            for name, value in results.items():
+                progress.history.setdefault(name, []).append(value)
+            batches.reset()
+            bar.set_postfix(results, refresh=False)
+            bar.update()
+            if any(verdict is True or verdict is np.True_ for verdict in verdicts):
+                break
+    return progress.history
+
+
+class _Scores:
+    """The loss function and the metrics, with their running means."""
+
+    def __init__(self, loss: Loss, metrics: Metric | Iterable[Metric] | None) -> None:
+        if not callable(loss):
+            raise ArgumentError("loss", "a function, such as cross_entropy", loss)
+        if metrics is None:
+            metrics = MSE() if loss is mse_loss else Accuracy()
+        self.loss = loss
+        self.metrics = _listed("metrics", metrics, lambda metric: isinstance(metric, Metric))
+        names = ["loss", *(metric.name for metric in self.metrics)]
+        if len(set(names)) < len(names):
+            raise ValueError(f"The loss and the metrics need distinct names; got {names}.")
+
+    def reset(self) -> None:
+        self.total_loss, self.rows = 0.0, 0
+        for metric in self.metrics:
+            metric.reset()
+
+    def update(self, batch: Batch, output: Tensor, loss: float, rows: int) -> None:
+        self.total_loss += loss * rows
+        self.rows += rows
+        for metric in self.metrics:
+            metric.update(next(iter(batch.label.values()))[:rows], output.data[:rows])
+
+    def get(self) -> dict[str, float]:
+        return {"loss": self.total_loss / self.rows} | {m.name: m.get() for m in self.metrics}
+
+
+def _train_epoch(progress: Progress, scores: _Scores, callbacks: list[Callback]) -> None:
+    scores.reset()
+    for progress.batch, batch in enumerate(progress.batches):
+
+        def forward(batch: Batch = batch) -> tuple[Tensor, Tensor]:
+            output = output_for(progress.network, batch)
+            return output, scores.loss(output, *batch.label.values())
+
+        output, loss = train_step(progress.optimizer, forward)
+        scores.update(batch, output, loss, progress.batches._real_rows(batch))
+        progress.scores = scores.get()
+        for callback in callbacks:
+            callback(progress)
+    check_weights(progress.optimizer)
+
+
+def _validate(network: Module, batches: BatchIterator | None, scores: _Scores) -> dict[str, float]:
+    if batches is None:
+        return {}
+    scores.reset()
+    with switched_mode(network, training=False), no_grad():
+        for batch in batches._in_order():
+            output = output_for(network, batch)
+            loss = float(scores.loss(output, *batch.label.values()))
+            scores.update(batch, output, loss, len(batch.rows))
+    return {f"validation_{name}": value for name, value in scores.get().items()}
+
+
+def _check_batches(batches: BatchIterator, validation: BatchIterator | None) -> None:
+    given = {"batches": batches} | ({} if validation is None else {"validation": validation})
+    for name, iterator in given.items():
+        if not isinstance(iterator, BatchIterator):
+            raise TypeError(f"{name} must be a BatchIterator; got {type(iterator).__name__}.")
+        if not iterator._label:
+            raise ValueError(f"{name} has no labels.")
+    if not len(batches):
+        raise ValueError("batch_size exceeds the number of rows, so every row is discarded.")
+
+
+def _checked_optimizer(network: Module, optimizer: Optimizer | None) -> Optimizer:
+    if optimizer is None:
+        return SGD(network.parameters(), lr=0.01)
+    if not isinstance(optimizer, Optimizer):
+        raise ArgumentError("optimizer", "an instance of a class in mltk.nn.optim", optimizer)
+    if set(map(id, optimizer.parameters())).isdisjoint(map(id, network.parameters())):
+        raise ValueError("The optimizer holds none of this network's parameters.")
+    return optimizer
+
+
+def _listed(name: str, given: Any, is_valid: Callable[[Any], bool]) -> list[Any]:
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for item in items:
+        if not is_valid(item):
+            raise TypeError(f"{name} cannot hold {item!r}.")
+    return items

@@ -1,0 +1,57 @@
+"""Running a network without training it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .._checks import Array
+from .._graph import no_grad
+from .._layers.module import Module, members
+from .._tensor import Tensor, as_tensor
+from .batches import Batch, BatchIterator
+
+
+def predict(network: Module, data: Any, batch_size: int = 256) -> Array:
+    """Run a network in inference mode, a batch at a time.
+
+    Parameters
+    ----------
+    network : Module
+        It gets back its mode afterwards.
+    data : array, list or dict of arrays, or BatchIterator
+        An iterator lends its arrays and batch size. Its order and padding play no part.
+    batch_size : int, default=256
+
+    Returns
+    -------
+    ndarray
+        One row of output for each row of input, in the input's order.
+    """
+    if not isinstance(data, BatchIterator):
+        data = BatchIterator(data, batch_size=batch_size)
+    with switched_mode(network, training=False), no_grad():
+        return np.concatenate([output_for(network, batch).data for batch in data._in_order()])
+
+
+def output_for(network: Module, batch: Batch) -> Tensor:
+    output = network(*batch.data.values())
+    if getattr(output, "shape", ())[:1] != batch.rows.shape:
+        raise ValueError(
+            f"The network must return one tensor with a row for each of the {len(batch.rows)} "
+            f"samples; got {getattr(output, 'shape', type(output).__name__)}."
+        )
+    return as_tensor(output)
+
+
+@contextmanager
+def switched_mode(network: Module, training: bool) -> Iterator[None]:
+    switched = [layer for layer in members(network, Module).values() if layer.training != training]
+    for layer in switched:
+        layer.training = training
+    try:
+        yield
+    finally:
+        for layer in switched:
+            layer.training = not training

@@ -1,0 +1,47 @@
+"""The .states format: nested plain data and arrays, within a .params file.
+
+The entry "header" is UTF-8 JSON, ``{"version": 1, "state": ...}``. In it ``{"$array": "3"}``
+stands for the file's entry "3".
+"""
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+
+from .._checks import Array
+from .._params_file import FilePath, load_named_arrays, save_arrays
+
+VERSION = 1
+
+
+def save_state(path: FilePath, state: dict[str, Any]) -> None:
+    arrays: dict[str, Array] = {}
+
+    def refer(array: Array) -> dict[str, str]:
+        name = str(len(arrays))
+        arrays[name] = array
+        return {"$array": name}
+
+    header = json.dumps({"version": VERSION, "state": state}, default=refer).encode()
+    save_arrays(path, {"header": np.frombuffer(header, np.uint8)} | arrays)
+
+
+def load_state(path: FilePath) -> dict[str, Any]:
+    arrays = load_named_arrays(path)
+
+    def resolve(entry: dict[str, Any]) -> Any:
+        return arrays[entry["$array"]] if "$array" in entry else entry
+
+    try:
+        text = arrays["header"].tobytes()
+        version = json.loads(text)["version"]
+        if version <= VERSION:
+            return dict(json.loads(text, object_hook=resolve)["state"])
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        raise ValueError(f"{os.fspath(path)} is damaged, or holds no training state.") from None
+    raise ValueError(
+        f"{os.fspath(path)} has format version {version}, and this mltk reads up to {VERSION}. "
+        "Upgrade mltk."
+    )
