@@ -1,0 +1,102 @@
+import shutil
+
+import numpy as np
+import pytest
+from nn_cases import OPTIMIZERS
+from nn_support import assert_same_arrays, blobs
+
+from mltk import nn
+from mltk.nn._training import state_file
+
+X, y = blobs(10)
+
+
+class Reader(nn.Module):
+    def __init__(self):
+        self.scale = nn.Tensor(np.float32(0.5))
+        self.cell = nn.GRUCell(2, 2)
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2, 3))
+
+    def forward(self, x):
+        return self.head(self.cell.unroll(self.scale * x.reshape(-1, 2, 2))[1][0])
+
+
+def new_run(name="Adam", seed=0):
+    network = Reader()
+    batches = nn.BatchIterator(X, y, 4, True, "roll_over", rng=seed)
+    return network, OPTIMIZERS[name](network.parameters()), batches
+
+
+def train(run, epochs, **options):
+    network, optimizer, batches = run
+    return nn.fit(network, batches, epochs, optimizer=optimizer, **options)
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    train(new_run(), 2, rng=0, epoch_callbacks=nn.Checkpoint(tmp_path / "run"))
+    return tmp_path / "run"
+
+
+@pytest.mark.parametrize("name", OPTIMIZERS)
+def test_resumed_training_equals_unbroken_training(tmp_path, name):
+    unbroken, resumed = new_run(name), new_run(name, seed=1)
+    history = train(unbroken, 3, rng=0, epoch_callbacks=nn.Checkpoint(tmp_path / "run"))
+    nn.load_checkpoint(tmp_path / "run", 1, *resumed)
+    assert train(resumed, 3, begin_epoch=1)["loss"] == history["loss"][1:]
+    assert_same_arrays(resumed[0].state_dict(), unbroken[0].state_dict())
+
+
+@pytest.mark.parametrize(("period", "saved"), [(0, [1, 2, 3]), (2, [2])])
+def test_the_period_counts_finished_epochs(tmp_path, period, saved):
+    train(new_run(), 3, rng=0, epoch_callbacks=nn.Checkpoint(tmp_path / "run", period))
+    expected = [f"run-{epoch:04d}.{kind}" for epoch in saved for kind in ("params", "states")]
+    assert sorted(path.name for path in tmp_path.iterdir()) == expected
+
+
+def test_cells_are_saved_by_gate_and_the_weights_load_alone(prefix):
+    parameters, auxiliary = nn.load_params(prefix, 1)
+    assert parameters["cell.i2h_z_weight"].shape == (2, 2)
+    assert auxiliary == {"scale": 0.5}
+    prefix.with_name("run-0001.states").unlink()
+    network = Reader()
+    nn.load_checkpoint(prefix, 1, network)
+    assert (network.cell.i2h_weight[2:4] == parameters["cell.i2h_z_weight"]).all()
+
+
+@pytest.mark.parametrize("name", ["weight", "other:weight"])
+def test_a_key_needs_a_known_prefix(tmp_path, name):
+    nn.save_arrays(tmp_path / "run-0001.params", {name: np.ones(1)})
+    with pytest.raises(ValueError, match="arg: or aux:"):
+        nn.load_params(tmp_path / "run", 1)
+
+
+def test_a_newer_format_is_refused(prefix, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(state_file, "VERSION", state_file.VERSION + 1)
+        nn.save_checkpoint(prefix, 1, *new_run())
+    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+        nn.load_checkpoint(prefix, 1, *new_run())
+
+
+@pytest.mark.parametrize(
+    ("source", "message"), [("0002.states", "other weights"), ("0001.params", "no training state")]
+)
+def test_a_foreign_state_file_is_refused(prefix, source, message):
+    shutil.copy(f"{prefix}-{source}", f"{prefix}-0001.states")
+    with pytest.raises(ValueError, match=message):
+        nn.load_checkpoint(prefix, 1, *new_run())
+
+
+def test_a_failed_load_changes_nothing(prefix):
+    network, optimizer, _ = new_run()
+    before = network.initialize(1).state_dict()
+    with pytest.raises(ValueError, match="9 rows"):
+        nn.load_checkpoint(prefix, 1, network, optimizer, nn.BatchIterator(X[1:], y[1:]))
+    assert_same_arrays(network.state_dict(), before)
+    assert optimizer.state_dict()["steps"] == 0
+
+
+def test_a_missing_folder_is_reported_before_training(tmp_path):
+    with pytest.raises(FileNotFoundError, match="missing"):
+        nn.Checkpoint(tmp_path / "missing" / "run")
