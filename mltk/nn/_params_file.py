@@ -61,7 +61,7 @@ def load_arrays(path: FilePath) -> dict[str, Any] | list[Any]:
     ValueError
         If the file is damaged or of another format.
     """
-    with open(path, "rb") as file:
+    with open(path, "rb") as file, np.errstate(all="ignore"):  # any bit pattern is a valid value
         try:
             return _Reader(file).contents()
         except ValueError as error:
@@ -140,7 +140,7 @@ class _Reader:
 
     def _values(self, dtype: np.dtype[Any], shape: Shape) -> Array:
         raw = self._bytes(math.prod(shape) * dtype.itemsize)
-        values = np.frombuffer(raw, np.uint8 if dtype == bool else dtype)
+        values = np.frombuffer(raw, np.uint8 if dtype.kind == "b" else dtype)
         return values.astype(dtype.newbyteorder("="), copy=False).reshape(shape)
 
     def _number(self, code: str) -> int:

@@ -289,7 +289,7 @@ class Tensor:
     def _extreme(self, best: Array, axis: Axes, keepdims: bool) -> Tensor:
         def share(g: Tensor, y: Tensor) -> Tensor:
             winners = (self._data == best) | np.isnan(self._data)
-            return g.reshape(best.shape) / winners.sum(axis, keepdims=True) * winners
+            return scaled(g.reshape(best.shape) / winners.sum(axis, keepdims=True), winners)
 
         return record(best if keepdims else best.squeeze(axis), (self, share))
 
@@ -300,10 +300,10 @@ class Tensor:
         values = self._data.reshape(*shape)  # type: ignore[arg-type]
         return record(values, (self, lambda g, y: g.reshape(self.shape)))
 
-    def transpose(self, *axes: int | Sequence[int]) -> Tensor:
+    def transpose(self, *axes: Any) -> Tensor:
         """Return the tensor with all its axes in the given order, by default reversed."""
-        values = self._data.transpose(*axes)  # type: ignore[arg-type]
-        inverse = np.argsort(np.ravel(axes) % self.ndim).tolist() if axes else []  # type: ignore[arg-type]
+        values = self._data.transpose(*axes)
+        inverse = np.argsort(np.ravel(axes) % self.ndim).tolist() if axes else []
         return record(values, (self, lambda g, y: g.transpose(*inverse)))
 
     def swapaxes(self, first: int, second: int) -> Tensor:

@@ -27,11 +27,13 @@ KINDS = {
 }
 
 # Left out, because PyTorch's formula rules: decay in Adagrad, Adadelta and stock NAG, and
-# RMSProp's clip_weights. The eps of Adam and RMSprop sits elsewhere, which the tolerance covers.
-PLAIN = ["nag", "nag_rescale_clip", "nag_decay_before_update", "adagrad", "adadelta"]
-PLAIN += ["lbsgd_power2", "lbsgd_sqrt", "lbsgd_begin_epoch"]
-ALSO_WITH_DECAY = ["sgd", "sgd_momentum", "adam", "rmsprop", "rmsprop_centered", "nadam", "ftml"]
+# RMSProp's clip_weights. MXNet also puts the eps of Adam and RMSProp elsewhere. That moves the
+# plain centered RMSProp case by 3e-5, so it is left out too, and the others by less than 1e-5.
+SINGLE = ["nag", "nag_rescale_clip", "nag_decay_before_update", "adagrad", "adadelta"]
+SINGLE += ["lbsgd_power2", "lbsgd_sqrt", "lbsgd_begin_epoch", "rmsprop_centered_wd_rescale_clip"]
+ALSO_WITH_DECAY = ["sgd", "sgd_momentum", "adam", "rmsprop", "nadam", "ftml"]
 ALSO_WITH_DECAY += ["ftrl", "dcasgd", "dcasgd_momentum", "lbsgd_linear", "lbsgd_lars"]
+LARGE_BATCH = {"momentum": 0.9, "batch_scale": 2, "warmup_epochs": 2, "updates_per_epoch": 4}
 
 
 def trajectory(case, start, gradients):
@@ -51,12 +53,28 @@ def start_and_gradients(dtype):
 
 
 @pytest.mark.parametrize(
-    "name", [*PLAIN, *ALSO_WITH_DECAY, *(f"{name}_wd_rescale_clip" for name in ALSO_WITH_DECAY)]
+    "name", [*SINGLE, *ALSO_WITH_DECAY, *(f"{name}_wd_rescale_clip" for name in ALSO_WITH_DECAY)]
 )
 def test_optimizer(name):
     case = mxnet()["optimizers"]["cases"][name]
     weights, _ = trajectory(case, *start_and_gradients(np.float64))
     assert_allclose(weights, case["weights"], rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "expected"),
+    [
+        ("ftml", {}, [0.3888925, -1.0872547, 1.8412497]),
+        ("ftrl", {"lr": 0.25, "l1": 0.5}, [0, 0, -0.0550177]),
+        ("dcasgd", {"momentum": 0.9, "lamda": 0.5}, [0.2874748, -0.9432507, 1.7332092]),
+        ("lbsgd", LARGE_BATCH, [0.3880343, -1.0699291, 1.8534544]),
+    ],
+)
+def test_quoted_results_of_the_optimizers_that_pytorch_lacks(kind, options, expected):
+    common = {"lr": 0.0625, "weight_decay": 0.125, "rescale_grad": 0.5, "clip_gradient": 0.625}
+    gradients = np.array([[130, -36, 3], [0, -135, 78], [39, -20, -19], [21, -117, 127]]) / 64
+    case = {"optimizer": kind, "kwargs": common | options}
+    assert_allclose(trajectory(case, [0.5, -1.25, 2], gradients)[0][-1], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -43,8 +43,8 @@ def test_a_grid_search_tunes_a_network_beside_an_svm():
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_every_optimizer_trains_by_name(name):
     params = {"rescale_grad": 1000, "lr": 1e-4} if name == "SGLD" else None
-    model = nn.NeuralClassifier(10, optimizer=name.lower(), optimizer_params=params, epochs=10)
-    curve = model.set_params(random_state=0).fit(X, y).loss_curve_
+    model = nn.NeuralClassifier(10, optimizer=name.lower(), optimizer_params=params, batch_size=5)
+    curve = model.set_params(epochs=20, random_state=0).fit(X, y).loss_curve_
     assert curve[-1] < curve[0]
 
 

@@ -37,8 +37,8 @@ def cross_entropy(logits: ArrayLike, labels: ArrayLike, reduction: str = "mean")
 
 def label_losses(logits: Tensor, labels: Array) -> Tensor:
     """Return the cross-entropy of each valid label. Its gradient is the softmax less a one-hot."""
-    samples, *positions = np.indices(labels.shape, sparse=True)
-    truth = (samples, labels, *positions)
+    places: tuple[Array, ...] = np.indices(labels.shape, sparse=True)
+    truth = (places[0], labels, *places[1:])
     shifted = logits.data - logits.data.max(1, keepdims=True)
     powers = np.exp(shifted)
     totals = powers.sum(1, keepdims=True)

@@ -88,6 +88,7 @@ class BatchIterator:
         if last_batch_handle == "roll_over":
             check_integer("batch_size, to roll over,", batch_size, most=self._length)
         self._generator = own_generator(rng) if check_flag("shuffle", shuffle) else None
+        self._finished = False
         self.hard_reset()
 
     def __len__(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -120,7 +121,8 @@ def fit(
 
     bar = tqdm(total=len(epochs), unit="epoch", disable=not progress_bar)
     with switched_mode(network, training=True), bar:
-        for progress.epoch in epochs:
+        for epoch in epochs:
+            progress.epoch = epoch
             _train_epoch(progress, scores, after_batch)
             verdicts = [callback(progress) for callback in after_epoch]
             results = progress.scores | _validate(network, validation, scores)
@@ -148,6 +150,14 @@ class _Scores:
         if len(set(names)) < len(names):
             raise ValueError(f"The loss and the metrics need distinct names; got {names}.")
 
+    def forward(self, network: Module, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return the network's output and its loss."""
+        output = output_for(network, batch)
+        loss = self.loss(output, *batch.label.values())
+        if not isinstance(loss, Tensor) or loss.size != 1:
+            raise ArgumentError("The loss", "a Tensor of one number", loss)
+        return output, loss
+
     def reset(self) -> None:
         self.total_loss, self.rows = 0.0, 0
         for metric in self.metrics:
@@ -165,15 +175,11 @@ class _Scores:
 
 def _train_epoch(progress: Progress, scores: _Scores, callbacks: list[Callback]) -> None:
     scores.reset()
-    for progress.batch, batch in enumerate(progress.batches):
-
-        def forward(batch: Batch = batch) -> tuple[Tensor, Tensor]:
-            output = output_for(progress.network, batch)
-            return output, scores.loss(output, *batch.label.values())
-
+    for number, batch in enumerate(progress.batches):
+        forward = partial(scores.forward, progress.network, batch)
         output, loss = train_step(progress.optimizer, forward)
         scores.update(batch, output, loss, progress.batches._real_rows(batch))
-        progress.scores = scores.get()
+        progress.batch, progress.scores = number, scores.get()
         for callback in callbacks:
             callback(progress)
     check_weights(progress.optimizer)
@@ -185,9 +191,8 @@ def _validate(network: Module, batches: BatchIterator | None, scores: _Scores) -
     scores.reset()
     with switched_mode(network, training=False), no_grad():
         for batch in batches._in_order():
-            output = output_for(network, batch)
-            loss = float(scores.loss(output, *batch.label.values()))
-            scores.update(batch, output, loss, len(batch.rows))
+            output, loss = scores.forward(network, batch)
+            scores.update(batch, output, loss.item(), len(batch.rows))
     return {f"validation_{name}": value for name, value in scores.get().items()}
 
 

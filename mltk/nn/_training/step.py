@@ -21,8 +21,6 @@ def train_step(
     def closure() -> Tensor:
         optimizer.zero_grad()
         output, loss = forward()
-        if loss.size != 1:
-            raise ValueError(f"The loss must be one number; got shape {loss.shape}.")
         if not first:  # a line search may try, and reject, a point without a finite loss
             if not math.isfinite(loss.item()):
                 raise ValueError(f"The loss is {loss.item()}. {_ADVICE}")
