@@ -1,4 +1,4 @@
-"""Checks of arguments. Each returns the value in its plain type, or raises an error naming it."""
+"""Checks of arguments. Most return the value in its plain type. All raise errors that name it."""
 
 import math
 from collections.abc import Collection
@@ -60,6 +60,14 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ArgumentError(name, "one of " + ", ".join(map(repr, choices)), value)
     return value
+
+
+def check_version(name: str, version: Any, newest: int) -> None:
+    if check_integer(f"The version of {name}", version) > newest:
+        raise ValueError(
+            f"Cannot read {name}: it has format version {version}, "
+            f"and this mltk reads up to {newest}. Upgrade mltk."
+        )
 
 
 def check_axis(axis: Any, ndim: int) -> int:

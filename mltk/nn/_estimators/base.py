@@ -23,6 +23,7 @@ from .._checks import (
     check_integer,
     check_number,
     check_positive,
+    check_version,
 )
 from .._layers.dropout import Dropout
 from .._layers.linear import Linear
@@ -260,10 +261,6 @@ class NeuralEstimator(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
-        version = state.pop("_state_version")
-        if version > STATE_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was pickled with state version {version}, "
-                f"and this mltk reads up to {STATE_VERSION}. Upgrade mltk."
-            )
+        name = f"the pickled {type(self).__name__}"
+        check_version(name, state.pop("_state_version", None), STATE_VERSION)
         super().__setstate__(state)

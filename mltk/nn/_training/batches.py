@@ -152,7 +152,8 @@ class BatchIterator:
         if (state["generator"] is None) != (self._generator is None):
             raise ValueError("The saved batches and these differ in shuffle.")
         room = self.batch_size - 1 if self.last_batch_handle == "roll_over" else 0
-        if np.shape(state["carried"]) > (room,) or np.ndim(state["carried"]) != 1:
+        carried = np.shape(state["carried"])
+        if len(carried) != 1 or carried[0] > room:
             raise ValueError("The saved batches and these differ in what they roll over.")
         self._order, self._carried, self._finished, self._generator = (
             check_indices("order", state["order"], self._length),

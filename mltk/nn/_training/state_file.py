@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Array
+from .._checks import Array, check_version
 from .._params_file import FilePath, load_named_arrays, save_arrays
 
 VERSION = 1
@@ -32,16 +32,12 @@ def load_state(path: FilePath) -> dict[str, Any]:
     arrays = load_named_arrays(path)
 
     def resolve(entry: dict[str, Any]) -> Any:
-        return arrays[entry["$array"]] if "$array" in entry else entry
+        return arrays.get(entry["$array"]) if "$array" in entry else entry
 
     try:
-        text = arrays["header"].tobytes()
-        version = json.loads(text)["version"]
-        if version <= VERSION:
-            return dict(json.loads(text, object_hook=resolve)["state"])
+        header = json.loads(arrays["header"].tobytes(), object_hook=resolve)
+        version, state = header["version"], dict(header.get("state", {}))
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         raise ValueError(f"{os.fspath(path)} is damaged, or holds no training state.") from None
-    raise ValueError(
-        f"{os.fspath(path)} has format version {version}, and this mltk reads up to {VERSION}. "
-        "Upgrade mltk."
-    )
+    check_version(os.fspath(path), version, VERSION)
+    return state

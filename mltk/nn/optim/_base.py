@@ -7,12 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._checks import ArgumentError, Array, Shape, check_number, check_real_array
+from .._checks import ArgumentError, Array, Shape, check_number, check_real_array, check_version
 from .._row_sparse import RowSparse
 from .._tensor import Tensor
 
 Parameters: TypeAlias = Tensor | Iterable[Tensor] | Mapping[str, Tensor]
 Closure: TypeAlias = Callable[[], Any]
+
+STATE_VERSION = 1
 
 
 class Optimizer(ABC):
@@ -78,14 +80,14 @@ class Optimizer(ABC):
 
     def state_dict(self) -> dict[str, Any]:
         """Return a copy of `lr` and of all that the steps have built up, as plain data."""
-        return {"optimizer": type(self).__name__, "lr": float(self.lr)} | copy.deepcopy(
-            self._state()
-        )
+        header = {"version": STATE_VERSION, "optimizer": type(self).__name__, "lr": float(self.lr)}
+        return header | copy.deepcopy(self._state())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Carry on from the `state_dict` of an optimizer that was built with the same arguments."""
         name = type(self).__name__
         try:
+            check_version("the optimizer's state", state["version"], STATE_VERSION)
             if state["optimizer"] != name:
                 raise ValueError(f"The state belongs to {state['optimizer']}, not to {name}.")
             lr = check_number("lr", state["lr"])
