@@ -89,17 +89,30 @@ class NeuralEstimator(BaseEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train a new network. If that raises, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The regressor also takes (n_samples, n_targets).
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        self
+        """
+        draft = copy.copy(self)
+        draft._fit(X, y, sample_weight)
+        self.__dict__ = draft.__dict__
+        return self
+
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         raise NotImplementedError
 
     def _row_losses(self, output: Tensor, targets: Array) -> Tensor:
         raise NotImplementedError
-
-    def _fit_or_keep(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
-        draft = copy.copy(self)
-        draft._fit(X, y, sample_weight)
-        self.__dict__ = draft.__dict__
-        return self
 
     # Input
 

@@ -1,6 +1,6 @@
 """The classifier."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -73,21 +73,6 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
     >>> NeuralClassifier(random_state=0).fit(X, y).predict([[-3.0], [3.0]]).tolist()
     ['low', 'high']
     """
-
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train a new network. If that raises, the estimator stays as it was.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-        sample_weight : array-like of shape (n_samples,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._fit_or_keep(X, y, sample_weight)
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         samples = self._samples(X, y, sample_weight)

@@ -1,6 +1,6 @@
 """The regressor."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,21 +35,6 @@ class NeuralRegressor(RegressorMixin, NeuralEstimator):
     network_, loss_curve_, validation_loss_curve_, n_iter_, n_features_in_, feature_names_in_
         As for `NeuralClassifier`. The losses are those of the standardized targets.
     """
-
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train a new network. If that raises, the estimator stays as it was.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,) or (n_samples, n_targets)
-        sample_weight : array-like of shape (n_samples,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._fit_or_keep(X, y, sample_weight)
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         samples = self._samples(X, y, sample_weight, multi_output=True, y_numeric=True)
