@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy import sparse
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -106,6 +107,27 @@ def check_real_array(name: str, values: Any) -> Array:
             f"got {type(values).__name__} with dtype {array.dtype}."
         )
     return array
+
+
+def check_if_sparse(name: str, values: Any) -> Any:
+    """Return a sparse matrix as a sound CSR array, and anything else as it is."""
+    if not sparse.issparse(values):
+        return values
+    try:  # SciPy's conversions trust the indices, and can crash the process on bad ones
+        return _with_sound_indices(sparse.csr_array(_with_sound_indices(values)))
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
+
+
+def _with_sound_indices(matrix: Any) -> Any:
+    if matrix.format == "lil" and list(map(len, matrix.rows)) != list(map(len, matrix.data)):
+        raise ValueError("its rows and data differ in length")
+    matrix = type(matrix)(matrix)  # the constructor checks, and leaves the caller's object alone
+    if hasattr(matrix, "indptr"):
+        matrix.check_format()
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # unchecked if the last one is 0
+            raise ValueError("indptr must not decrease")
+    return matrix
 
 
 def check_indices(name: str, values: ArrayLike, count: int = MAX_SIZE) -> Array:

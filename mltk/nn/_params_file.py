@@ -23,7 +23,7 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ._checks import Array, Shape
+from ._checks import Array, Shape, check_if_sparse
 from ._row_sparse import RowSparse
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -209,7 +209,7 @@ def _write_array(file: BinaryIO, array: Any) -> None:
     if isinstance(array, RowSparse):
         values, indices = array.rows, [array.indices]
     elif sparse.issparse(array):
-        array = sparse.csr_array(array, copy=True)
+        array = check_if_sparse("An array", array).copy()
         array.sum_duplicates()
         values, indices = array.data, [array.indptr, array.indices]
     else:

@@ -1,4 +1,4 @@
-"""The .params format. To fuzz for longer, set MLTK_FUZZ_ROUNDS."""
+"""The .params format. To fuzz for longer, set MLTK_FUZZ_ROUNDS, which is also the seed."""
 
 import os
 import random
@@ -137,7 +137,8 @@ def test_a_mutated_file_is_refused_or_gives_sound_arrays(path):
     for arrays in (DENSE, OTHERS, *([x] for x in (*OTHERS.values(), *empty.values(), np.ones(2)))):
         nn.save_arrays(path, arrays)
         originals.append(path.read_bytes())
-    rng, rounds, refused = random.Random(0), int(os.environ.get("MLTK_FUZZ_ROUNDS", 1500)), 0
+    rounds = int(os.environ.get("MLTK_FUZZ_ROUNDS", 1500))
+    rng, refused = random.Random(rounds), 0
     for _ in range(rounds):
         path.write_bytes(mutated(rng.choice(originals), rng))
         try:

@@ -20,6 +20,7 @@ from .._checks import (
     Array,
     check_choice,
     check_flag,
+    check_if_sparse,
     check_integer,
     check_number,
     check_positive,
@@ -119,8 +120,8 @@ class NeuralEstimator(BaseEstimator):
     def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
         return validate_data(
             self,
-            X,
-            y,
+            check_if_sparse("X", X),
+            check_if_sparse("y", y),
             accept_sparse="csr",
             dtype=[np.float64, np.float32],
             allow_nd=self.network is not None,

@@ -10,6 +10,7 @@ from .._checks import (
     Array,
     check_choice,
     check_flag,
+    check_if_sparse,
     check_indices,
     check_integer,
     check_real_array,
@@ -171,7 +172,7 @@ def take_rows(array: Any, rows: Array | slice) -> Array:
 def _named(default: str, given: Any) -> dict[str, Any]:
     if given is None:
         return {}
-    if not isinstance(given, Mapping):
+    if sparse.issparse(given) or not isinstance(given, Mapping):  # a DOK matrix is a dict too
         arrays = given if isinstance(given, list | tuple) else [given]
         if isinstance(given, list | tuple) and not all(getattr(x, "shape", ()) for x in arrays):
             raise TypeError(
@@ -180,7 +181,7 @@ def _named(default: str, given: Any) -> dict[str, Any]:
         names = [default] if len(arrays) == 1 else [f"_{i}_{default}" for i in range(len(arrays))]
         given = dict(zip(names, arrays, strict=True))
     named = {
-        name: sparse.csr_array(x) if sparse.issparse(x) else check_real_array(name, x)
+        name: check_if_sparse(name, x) if sparse.issparse(x) else check_real_array(name, x)
         for name, x in given.items()
     }
     for name, x in named.items():
