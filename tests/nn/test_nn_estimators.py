@@ -1,4 +1,5 @@
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mltk import nn
 from mltk.nn._estimators import base
+from mltk.nn._training.progress_bar import ProgressBar
 from mltk.svm import SVC
 
 X, y = blobs()
@@ -86,6 +88,15 @@ def test_a_failed_fit_leaves_the_estimator_as_it_was():
     with pytest.raises(ValueError, match="lower the learning rate"):
         model.set_params(optimizer="sgd", learning_rate=1e6).fit(X[:, :2], 5 * y)
     assert_array_equal(model.predict(X), before)
+
+
+def test_a_fit_with_a_progress_bar_leaves_no_thread(capsys, monkeypatch):
+    started = []
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: started.append(thread))
+    monkeypatch.setattr(ProgressBar, "monitor", None)  # forget one that another bar started
+    nn.NeuralClassifier(verbose=True, **QUICK).fit(X, y)
+    assert "15/15" in capsys.readouterr().err
+    assert not started
 
 
 def test_a_pickle_from_a_newer_version_is_refused(monkeypatch):

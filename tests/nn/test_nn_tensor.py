@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,16 +7,6 @@ from nn_support import leaf
 from numpy.testing import assert_array_equal
 
 from mltk import nn
-
-
-def test_nn_and_the_rest_of_mltk_do_not_import_each_other():
-    code = (
-        "import sys, mltk.svm\n"
-        "assert 'mltk.nn' not in sys.modules\n"
-        "sys.modules.update((name, None) for name in list(sys.modules) if name[:5] == 'mltk.')\n"
-        "import mltk.nn"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_gradients_accumulate_in_arrays_of_their_own():

@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
-from tqdm import tqdm
 
 from .. import optim
 from .._checks import (
@@ -34,6 +33,7 @@ from .._operations.activations import elu, gelu, leaky_relu, relu, sigmoid, soft
 from .._tensor import Tensor, record, scaled
 from .._training.batches import take_rows
 from .._training.inference import predict
+from .._training.progress_bar import ProgressBar
 from .._training.step import check_weights, train_step
 from ..init import xavier
 from ..optim._first_order import DECAYED_NAME
@@ -213,7 +213,7 @@ class NeuralEstimator(BaseEstimator):
         samples = samples._replace(weights=samples.weights / samples.weights.mean())
 
         self.loss_curve_: list[float] = []
-        with tqdm(range(self.epochs), unit="epoch", disable=not self.verbose) as epochs:
+        with ProgressBar(range(self.epochs), unit="epoch", disable=not self.verbose) as epochs:
             for _ in epochs:
                 self.loss_curve_.append(self._train_epoch(network, optimizer, samples, rng))
                 epochs.set_postfix_str(f"loss={self.loss_curve_[-1]:.4g}", refresh=False)

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from tqdm import tqdm
 
 from .._checks import ArgumentError, check_integer
 from .._graph import no_grad
@@ -19,6 +18,7 @@ from ..metrics import MSE, Accuracy, Metric
 from ..optim import SGD, Optimizer
 from .batches import Batch, BatchIterator
 from .inference import output_for, switched_mode
+from .progress_bar import ProgressBar
 from .step import check_weights, train_step
 
 Loss: TypeAlias = Callable[..., Tensor]
@@ -119,7 +119,7 @@ def fit(
     draw_blank_layers(network, rng, initializer)
     progress = Progress(network, _checked_optimizer(network, optimizer), batches)
 
-    bar = tqdm(total=len(epochs), unit="epoch", disable=not progress_bar)
+    bar = ProgressBar(total=len(epochs), unit="epoch", disable=not progress_bar)
     with switched_mode(network, training=True), bar:
         for epoch in epochs:
             progress.epoch = epoch
