@@ -73,6 +73,8 @@ def check_version(name: str, version: Any, newest: int) -> None:
 
 def check_axis(axis: Any, ndim: int) -> int:
     """Return the axis counted from the front."""
+    if not ndim:
+        raise ValueError(f"A scalar has no axis {axis}.")
     return check_integer(f"axis, for {ndim} dimensions,", axis, -ndim, ndim - 1) % ndim
 
 

@@ -125,6 +125,9 @@ class Tensor:
         dtype = "" if self.dtype == np.float64 else f", dtype={self.dtype}"
         return f"Tensor({values}{dtype}{', requires_grad=True' if self.requires_grad else ''})"
 
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy or a pickle is a new leaf, without the graph or the gradient.
         return Tensor, (self._data, self.requires_grad)

@@ -104,6 +104,7 @@ def test_mse_pairs_a_column_with_a_vector():
         (lambda x: nn.repeat(x, 0), "count"),
         (lambda x: nn.repeat(x, 10**9), "count"),
         (lambda x: nn.cat([x, x.T]), "Cannot join"),
+        (lambda x: nn.cat([1.0, 2.0]), "scalar has no axis"),
         (lambda x: nn.stack([x, x.T]), "equal shapes"),
         (lambda x: nn.broadcast_tensors(), "at least one"),
         (lambda x: nn.multi_dot([x, x[0], x.T]), "only at the ends"),

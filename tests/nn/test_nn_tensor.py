@@ -29,6 +29,10 @@ def test_a_tensor_copies_its_data_and_converts_back():
     assert_array_equal(restored, 2 * values)
 
 
+def test_a_loss_can_be_formatted():
+    assert f"{leaf(0.126):.2f} {nn.Tensor([1.0])}" == "0.13 Tensor([1.])"
+
+
 def test_an_array_on_the_left_is_recorded():
     x = leaf([1.0, 2.0])
     (np.eye(2) @ (np.float64(2) * x) + np.ones(2) * x - (np.ones(2) - x)).sum().backward()
@@ -38,6 +42,7 @@ def test_an_array_on_the_left_is_recorded():
 def test_scalars_and_integers_do_not_promote_but_doubles_do():
     x = leaf(np.ones(2, np.float32))
     assert (x * np.float64(2) + np.arange(2) / x).dtype == np.float32
+    assert nn.cat([x, np.arange(2)]).dtype == np.float32
     y = x * np.ones(2)
     y.sum().backward()
     assert (y.dtype, x.grad.dtype) == (np.float64, np.float32)

@@ -42,7 +42,10 @@ def cat(tensors: Iterable[ArrayLike], axis: int = 0) -> Tensor:
 
     lengths = [x.shape[axis] for x in parts]
     rules = map(piece, lengths, accumulate(lengths))
-    return record(np.concatenate([x.data for x in parts], axis), *zip(parts, rules, strict=True))
+    floats = {x.dtype for x in parts if x.dtype.kind == "f"}  # integers do not raise the precision
+    dtype = np.result_type(*floats) if floats else None
+    joined = np.concatenate([x.data for x in parts], axis, dtype=dtype)
+    return record(joined, *zip(parts, rules, strict=True))
 
 
 def stack(tensors: Iterable[ArrayLike], axis: int = 0) -> Tensor:
