@@ -246,6 +246,8 @@ def _replacing(path: FilePath) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {os.fspath(path)}: its folder does not exist.")
+    if target.exists() and not target.is_file():
+        raise FileExistsError(f"Cannot write {os.fspath(path)}: it is not a regular file.")
     scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with open(scratch, "xb") as file:

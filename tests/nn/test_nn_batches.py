@@ -59,6 +59,7 @@ def test_sparse_data_is_made_dense_by_the_batch():
         ({"data": TEN[:0]}, "above 0"),
         ({"data": None}, "at least one"),
         ({"batch_size": 0}, "batch_size"),
+        ({"batch_size": 2**31 - 1}, "batch_size, to pad"),
         ({"batch_size": 11, "last_batch_handle": "roll_over"}, "batch_size"),
         ({"last_batch_handle": "keep"}, "last_batch_handle"),
         ({"shuffle": True}, "rng"),

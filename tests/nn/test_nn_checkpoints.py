@@ -88,6 +88,29 @@ def test_a_foreign_state_file_is_refused(prefix, source, message):
         nn.load_checkpoint(prefix, 1, *new_run())
 
 
+def damaged(state):
+    """Yield the state with each part in turn replaced by things that do not belong there."""
+    yield from (None, -1, "text", [[]], np.ones((2, 1)), nn.RowSparse([], [], (2**50,)))
+    if isinstance(state, dict):
+        for key in state:
+            yield from (state | {key: part} for part in damaged(state[key]))
+    elif isinstance(state, list) and state:
+        yield from ([part, *state[1:]] for part in damaged(state[0]))
+
+
+@pytest.mark.parametrize("name", ["NAdam", "LBFGS"])
+def test_a_damaged_state_raises_only_value_errors(tmp_path, name):
+    run, path, refused = new_run(name), tmp_path / "run-0001.states", 0
+    train(run, 1, rng=0, epoch_callbacks=nn.Checkpoint(tmp_path / "run"))
+    for state in damaged(state_file.load_state(path)):
+        state_file.save_state(path, state)
+        try:
+            nn.load_checkpoint(tmp_path / "run", 1, *run)
+        except ValueError:
+            refused += 1
+    assert refused > 100
+
+
 def test_a_failed_load_changes_nothing(prefix):
     network, optimizer, _ = new_run()
     before = network.initialize(1).state_dict()

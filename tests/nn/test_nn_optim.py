@@ -177,6 +177,7 @@ def stepped(kind, w, gradient, **options):
             lambda w: stepped(optim.Adagrad, w, nn.RowSparse([0], [1.0], (2,)), weight_decay=1),
             "weight_decay",
         ),
+        (lambda w: optim.Adam([w]).load_state_dict(None), "state_dict"),
         (lambda w: optim.Adam([w]).load_state_dict({"version": 2}), "version 2.*Upgrade"),
         (lambda w: optim.Adam([w]).load_state_dict(optim.FTRL([w]).state_dict()), "FTRL"),
         (

@@ -162,3 +162,9 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(path):
         nn.save_arrays(path, {"fine": np.ones(3), "not": np.ones(3, complex)})
     assert_same_arrays(nn.load_arrays(path), DENSE)
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_only_a_regular_file_is_replaced(path):
+    path.mkdir()
+    with pytest.raises(FileExistsError, match="not a regular file"):
+        nn.save_arrays(path, DENSE)

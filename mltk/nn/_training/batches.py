@@ -17,6 +17,8 @@ from .._checks import (
 )
 from .._random import Seed, own_generator, restored_generator
 
+MAX_PADDING = 1_000_000
+
 
 class Batch(NamedTuple):
     """One batch of a `BatchIterator`.
@@ -88,6 +90,8 @@ class BatchIterator:
         )
         if last_batch_handle == "roll_over":
             check_integer("batch_size, to roll over,", batch_size, most=self._length)
+        if last_batch_handle == "pad":
+            check_integer("batch_size, to pad,", batch_size, most=self._length + MAX_PADDING)
         self._generator = own_generator(rng) if check_flag("shuffle", shuffle) else None
         self._finished = False
         self.hard_reset()

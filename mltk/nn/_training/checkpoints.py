@@ -97,7 +97,7 @@ def load_checkpoint(
         # A rehearsal on copies finds every error before anything is changed.
         _restore(state, copy.copy(optimizer), copy.copy(batches))
         generators = {name: restored_generator(saved) for name, saved in state["dropout"].items()}
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"Cannot resume from {path}: {error}") from error
     network.load_state_dict(weights)
     _restore(state, optimizer, batches)

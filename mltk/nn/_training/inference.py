@@ -30,7 +30,8 @@ def predict(network: Module, data: Any, batch_size: int = 256) -> Array:
         One row of output for each row of input, in the input's order.
     """
     if not isinstance(data, BatchIterator):
-        data = BatchIterator(data, batch_size=batch_size)
+        # Only its arrays and batch size are used, and "discard" puts no limit on the latter.
+        data = BatchIterator(data, batch_size=batch_size, last_batch_handle="discard")
     with switched_mode(network, training=False), no_grad():
         return np.concatenate([output_for(network, batch).data for batch in data._in_order()])
 

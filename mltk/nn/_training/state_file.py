@@ -29,7 +29,8 @@ def save_state(path: FilePath, state: dict[str, Any]) -> None:
 
 
 def load_state(path: FilePath) -> dict[str, Any]:
-    arrays = load_named_arrays(path)
+    # Only dense arrays belong here. A sparse one could claim any size.
+    arrays = {name: x for name, x in load_named_arrays(path).items() if isinstance(x, np.ndarray)}
 
     def resolve(entry: dict[str, Any]) -> Any:
         return arrays.get(entry["$array"]) if "$array" in entry else entry
@@ -37,7 +38,7 @@ def load_state(path: FilePath) -> dict[str, Any]:
     try:
         header = json.loads(arrays["header"].tobytes(), object_hook=resolve)
         version, state = header["version"], dict(header.get("state", {}))
-    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+    except (KeyError, RecursionError, TypeError, ValueError):
         raise ValueError(f"{os.fspath(path)} is damaged, or holds no training state.") from None
     check_version(os.fspath(path), version, VERSION)
     return state

@@ -85,6 +85,8 @@ class Optimizer(ABC):
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Carry on from the `state_dict` of an optimizer that was built with the same arguments."""
+        if not isinstance(state, Mapping):
+            raise ArgumentError("state", "what an optimizer's state_dict returned", state)
         name = type(self).__name__
         try:
             check_version("the optimizer's state", state["version"], STATE_VERSION)
