@@ -3,22 +3,13 @@ import shutil
 import numpy as np
 import pytest
 from nn_cases import OPTIMIZERS
+from nn_stored import Reader
 from nn_support import assert_same_arrays, blobs
 
 from mltk import nn
 from mltk.nn._training import state_file
 
 X, y = blobs(10)
-
-
-class Reader(nn.Module):
-    def __init__(self):
-        self.scale = nn.Tensor(np.float32(0.5))
-        self.cell = nn.GRUCell(2, 2)
-        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2, 3))
-
-    def forward(self, x):
-        return self.head(self.cell.unroll(self.scale * x.reshape(-1, 2, 2))[1][0])
 
 
 def new_run(name="Adam", seed=0):
