@@ -104,3 +104,17 @@ def general(n_variables, n_groups=1, seed=0):
         ),
     )
     return X, replace(problem, sums=tuple(np.bincount(groups_of(problem), problem.start)))
+
+
+ESTIMATORS = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
+
+
+def task(name, n_rows, n_features=5, n_classes=2, density=1.0, seed=0):
+    """Rows and targets that suit the estimator of this name."""
+    X, y = classes(n_rows, n_features, n_classes, density, seed)
+    return X, y + np.sin(X[:, 0]) if name.endswith("SVR") else y
+
+
+def values_of(model, X):
+    """Any estimator's real-valued output."""
+    return model.decision_function(X) if hasattr(model, "decision_function") else model.predict(X)

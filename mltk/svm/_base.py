@@ -70,13 +70,15 @@ class BaseSVM(BaseEstimator, ABC):
     def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Self:
         """Fit a copy and then take its state, so that a failure leaves this one as it was."""
         check_parameters(type(self).__name__, vars(self))
-        draft: BaseSVM = object.__new__(type(self))
-        vars(draft).update(vars(self))
-        for name in ("n_features_in_", "feature_names_in_"):
-            vars(draft).pop(name, None)
+        draft = object.__new__(type(self))
+        draft.__dict__ = {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("n_features_in_", "feature_names_in_")
+        }
         X, y = kernel_source(self.kernel).check_training(draft, X, y)
         solutions = draft._fit_checked(X, y, row_weights(sample_weight, len(y)))
-        self.__dict__ = vars(draft)
+        self.__dict__ = draft.__dict__
         warn_if_uncertified(solutions, self.tol)
         return self
 

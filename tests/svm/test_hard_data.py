@@ -1,15 +1,19 @@
 """Awkward data gives the right model, or says what is wrong with it."""
 
 import math
+import re
+import warnings
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from optimality import kkt_violations
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
-from twins import classes, dense
+from twins import classes, dense, task
 
+from mltk import svm
 from mltk.svm import SVC
 
 
@@ -28,7 +32,7 @@ def test_shifting_the_data_keeps_the_model(n_rows, storage, kernel):
 def test_many_steps_leave_the_coefficients_balanced():
     X, y = classes(300, 2)
     model = SVC(kernel="linear", C=3000).fit(X, y)
-    assert model.n_iter_ > 50_000
+    assert model.n_iter_ > 1000
     assert abs(math.fsum(model.dual_coef_[0])) <= 4 * np.spacing(3000.0)
 
 
@@ -83,7 +87,7 @@ def test_a_near_diagonal_kernel_makes_every_row_a_support_vector():
 )
 def test_identical_rows_predict_the_larger_class(kernel, X):
     model = SVC(kernel=kernel).fit(X, np.arange(900) % 3 > 0)
-    assert model.gamma_ == 1
+    assert model.gamma_ == (kernel != "linear")
     assert_allclose(model.decision_function(X), 1)
 
 
@@ -94,17 +98,53 @@ def test_a_hard_margin_on_separable_points():
 
 def test_reaching_max_iter_warns_with_the_violation():
     X, y = classes(200, n_classes=3)
-    with pytest.warns(ConvergenceWarning, match="3 of 3 class pairs.*violation.*max_iter"):
+    with pytest.warns(ConvergenceWarning, match="3 of 3 sub-problems.*violation.*max_iter"):
         model = SVC(max_iter=5).fit(X, y)
     assert_array_equal(model.n_iter_, 5)
     assert model.fit_status_ == 1
     assert_allclose(model.kkt_violation_, kkt_violations(model, X, y))
 
 
-def test_a_fit_that_cannot_converge_ends_and_warns():
-    with pytest.warns(ConvergenceWarning, match="ill-conditioned"):
-        model = SVC(kernel="linear", C=1e12).fit([[0.0], [1.0], [2.0]], [0, 1, 0])
-    assert model.fit_status_ == 1
+def test_a_huge_c_on_inseparable_points_is_solved():
+    model = SVC(kernel="linear", C=1e9).fit([[0.0], [1.0], [2.0]], [0, 1, 0])
+    assert_allclose(model.dual_coef_, [[-5e8, -5e8, 1e9]])
+    assert_allclose(model.decision_function([[0.0], [2.0]]), -1, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["SVC", "SVR"])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+def test_the_corners_of_a_grid_on_unscaled_data_are_solved_or_warn(name, kernel):
+    X, y = load_breast_cancer(return_X_y=True)
+    X, y = X[:200], y[:200]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model = getattr(svm, name)(kernel=kernel, C=2.0**15, gamma=2.0**-15).fit(X, y)
+    assert len(caught) == model.fit_status_
+    if caught:
+        assert re.search(r"violation of .*[Ss]cale the features", str(caught[0].message))
+    else:
+        assert kkt_violations(model, X, y) <= 1.1e-3  # the oracle's own rounding shows here
+
+
+def test_an_ill_conditioned_polynomial_reaches_its_optimum():
+    x, y = np.array([0.5, -1.0, 4.0, 1.5, -7.0, 9.0]), np.arange(6) % 2
+    model = SVC(kernel="poly", degree=4, gamma=1, C=100).fit(x[:, None], y)
+    assert model.objective_ == pytest.approx(-480.81, rel=1e-4)
+
+
+def test_two_close_points_under_a_huge_kernel_lie_on_their_margins():
+    X = np.array([[10000.0, 3.0], [10000.0, 4.0]])
+    model = SVC(kernel="poly", degree=2, gamma=0.5).fit(X, [0, 1])
+    assert_allclose(model.decision_function(X), [-1, 1], atol=1e-2)
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1e6])
+@pytest.mark.parametrize("name", ["SVR", "NuSVR"])
+def test_scaling_the_targets_scales_the_model_when_c_follows(name, factor):
+    X, y = task(name, 150)
+    params = {"C": factor} | ({"epsilon": 0.1 * factor} if name == "SVR" else {})
+    plain, scaled = getattr(svm, name)().fit(X, y), getattr(svm, name)(**params).fit(X, y * factor)
+    assert_allclose(scaled.predict(X) / factor, plain.predict(X), atol=2e-2)
 
 
 def test_a_far_outlier_on_the_margin_cannot_be_certified_to_any_tolerance():

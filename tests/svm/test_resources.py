@@ -1,4 +1,5 @@
 import _thread
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,8 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from optimality import kkt_violations
-from twins import classes
+from twins import ESTIMATORS, classes, task, values_of
 
+from mltk import svm
 from mltk._solvers import solve
 from mltk.svm import SVC
 
@@ -20,6 +22,25 @@ def test_the_model_is_the_same_for_any_thread_count(n_classes, n_features, densi
     for other in others:
         assert_array_equal(other.dual_coef_, one.dual_coef_)
         assert_array_equal(other.decision_function(X), one.decision_function(X))
+
+
+@pytest.mark.parametrize("name", ESTIMATORS[1:])
+def test_so_it_is_for_the_other_estimators(name):
+    X, y = task(name, 2000)
+    one, three = (getattr(svm, name)(n_threads=count).fit(X, y) for count in (1, 3))
+    assert_array_equal(values_of(three, X), values_of(one, X))
+
+
+def coefficients_on_two_threads():
+    return SVC(n_threads=2).fit(*classes(2000)).dual_coef_
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_fits_as_its_parent_did():
+    expected = coefficients_on_two_threads()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(coefficients_on_two_threads).get(60), expected)
 
 
 def test_concurrent_fits_do_not_disturb_each_other():
@@ -70,3 +91,16 @@ def test_ctrl_c_stops_a_fit_and_its_threads(n_classes):
     timer.join()
     assert threading.active_count() == before
     assert not hasattr(model, "classes_")
+
+
+def test_ctrl_c_stops_a_prediction_and_its_threads():
+    X = np.random.default_rng(0).normal(size=(1_000_000, 2))
+    model, before = svm.OneClassSVM(n_threads=3).fit(X[:10]), threading.active_count()
+    model.support_vectors_, model.dual_coef_ = X, np.ones((1, len(X)))
+    model.n_support_ = np.array([len(X)])
+    timer = threading.Timer(0.3, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        model.predict(X)
+    timer.join()
+    assert threading.active_count() == before
