@@ -213,6 +213,29 @@ class Tensor:
     def __rmatmul__(self, other: ArrayLike) -> Tensor:
         return operands(self, other)[1] @ self
 
+    def _augmented(self, result: Tensor) -> Tensor:
+        """Finish ``+=`` and the like: in place for a parameter, or a loop would not train it."""
+        if not self.requires_grad or self._edges != ():
+            return result
+        if mode.recording:
+            raise RuntimeError(
+                "A leaf that requires a gradient changes in place only under no_grad."
+            )
+        self.data = result._data
+        return self
+
+    def __iadd__(self, other: ArrayLike) -> Tensor:
+        return self._augmented(self + other)
+
+    def __isub__(self, other: ArrayLike) -> Tensor:
+        return self._augmented(self - other)
+
+    def __imul__(self, other: ArrayLike) -> Tensor:
+        return self._augmented(self * other)
+
+    def __itruediv__(self, other: ArrayLike) -> Tensor:
+        return self._augmented(self / other)
+
     def __neg__(self) -> Tensor:
         return record(-self._data, (self, lambda g, y: -g))
 

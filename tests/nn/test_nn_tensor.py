@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from operator import iadd, imul, isub, itruediv
 
 import numpy as np
 import pytest
@@ -133,3 +134,20 @@ def test_a_graph_from_before_a_step_is_refused():
 def test_misuse_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call(leaf([1.0, 2.0]))
+
+
+@pytest.mark.parametrize(
+    ("operate", "expected"), [(iadd, [6, 8]), (isub, [2, 4]), (imul, [8, 12]), (itruediv, [2, 3])]
+)
+def test_augmented_assignment_changes_only_a_parameter_under_no_grad(operate, expected):
+    w = leaf([4.0, 6.0])
+    result = w * 1
+    assert_array_equal(operate(result, 2), expected)
+    assert_array_equal(result, [4, 6])
+    with pytest.raises(RuntimeError, match="no_grad"):
+        operate(w, 2)
+    with nn.no_grad():
+        assert operate(w, 2) is w
+    assert_array_equal(w, expected)
+    with pytest.raises(RuntimeError, match="was changed"):
+        result.sum().backward()
