@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from mltk import nn
 from mltk.nn._estimators import base
@@ -29,7 +30,8 @@ def test_scikit_learn_accepts_the_estimators(estimator, check):
 
 def test_the_default_classifier_reads_digits():
     model = make_pipeline(StandardScaler(), nn.NeuralClassifier(random_state=0))
-    assert cross_val_score(model, *load_digits(return_X_y=True), cv=3).mean() >= 0.92
+    with threadpool_limits(1):  # on a busy machine, BLAS threads slow small products severalfold
+        assert cross_val_score(model, *load_digits(return_X_y=True), cv=3).mean() >= 0.92
 
 
 def test_a_grid_search_tunes_a_network_beside_an_svm():
