@@ -65,7 +65,7 @@ def test_a_key_needs_a_known_prefix(tmp_path, name):
 def test_a_newer_format_is_refused(prefix, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(state_file, "VERSION", state_file.VERSION + 1)
-        nn.save_checkpoint(prefix, 1, *new_run())
+        nn.save_checkpoint(prefix, 1, Reader().initialize(0))
     with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
         nn.load_checkpoint(prefix, 1, *new_run())
 
@@ -114,3 +114,20 @@ def test_a_failed_load_changes_nothing(prefix):
 def test_a_missing_folder_is_reported_before_training(tmp_path):
     with pytest.raises(FileNotFoundError, match="missing"):
         nn.Checkpoint(tmp_path / "missing" / "run")
+
+
+def test_a_network_without_weights_is_not_saved(tmp_path):
+    with pytest.raises(RuntimeError, match="no weights yet"):
+        nn.save_checkpoint(tmp_path / "run", 0, Reader())
+    with pytest.raises(RuntimeError, match="no weights yet"):
+        Reader().save_parameters(tmp_path / "run.params")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("function", [nn.save_checkpoint, nn.load_checkpoint])
+def test_misplaced_arguments_are_named(prefix, function):
+    network, optimizer, batches = new_run()
+    with pytest.raises(TypeError, match="optimizer must be"):
+        function(prefix, 1, network, batches)
+    with pytest.raises(TypeError, match="batches must be"):
+        function(prefix, 1, network, optimizer, X)

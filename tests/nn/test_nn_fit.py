@@ -45,6 +45,15 @@ def test_padding_stays_out_of_the_metrics():
     assert history["mse"] == [pytest.approx(nn.mse_loss(network(X), targets).item(), rel=1e-5)]
 
 
+def test_a_loss_of_ones_own_gets_no_metric_that_might_not_fit():
+    def absolute_error(output, targets):
+        return abs(output[:, 0] - targets).mean()
+
+    history = nn.fit(nn.Linear(4, 1), nn.BatchIterator(X, X[:, 0]), 2, loss=absolute_error, rng=0)
+    assert list(history) == ["loss"]
+    assert history["loss"][1] < history["loss"][0]
+
+
 def test_callbacks_run_in_order_and_can_stop_training():
     calls = []
 
@@ -84,6 +93,7 @@ def test_predict_returns_every_row_in_order_and_restores_the_mode(handle):
         ({"batches": nn.BatchIterator(X * np.nan, y)}, "loss is nan"),
         ({"optimizer": nn.optim.Adam(nn.Linear(1, 1).parameters())}, "none of this network"),
         ({"optimizer": "adam"}, "optimizer"),
+        ({"initializer": "xavier"}, "initializer"),
         ({"loss": lambda output, labels: output}, "one number"),
         ({"metrics": [nn.metrics.MSE(), nn.metrics.MSE()]}, "distinct names"),
     ],

@@ -110,3 +110,12 @@ def test_unroll_equals_single_steps(name):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_only_a_tensor_of_its_shape_replaces_a_weight():
+    layer, other = nn.Linear(2, 2), nn.Linear(2, 2).initialize(0)
+    for name, value in (("weight", np.eye(2)), ("bias", nn.Tensor([1.0]))):
+        with pytest.raises(ValueError, match=f"assign to {name}.data"):
+            setattr(layer, name, value)
+    layer.weight = other.weight
+    assert_array_equal(layer(np.eye(2)), other(np.eye(2)))

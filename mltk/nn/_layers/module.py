@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._checks import (
+    ArgumentError,
     Array,
     Shape,
     check_flag,
@@ -123,7 +124,7 @@ class Module:
 
     def save_parameters(self, path: FilePath) -> None:
         """Write `state_dict` to a .params file, atomically."""
-        save_arrays(path, members(self, Tensor))
+        save_arrays(path, tensors_to_save(self))
 
     def load_parameters(self, path: FilePath) -> None:
         """Read a file that `save_parameters` wrote."""
@@ -142,6 +143,16 @@ class Module:
 class WeightedLayer(Module):
     """A built-in layer, whose tensors are weights to draw or biases to zero."""
 
+    def __setattr__(self, name: str, value: object) -> None:
+        # Another shape could broadcast, and a plain array would be neither trained nor saved.
+        old = vars(self).get(name)
+        if isinstance(old, Tensor) and not (isinstance(value, Tensor) and value.shape == old.shape):
+            raise ValueError(
+                f"Only a Tensor of shape {old.shape} can replace the {name} of {self!r}. "
+                f"To set its values, assign to {name}.data."
+            )
+        super().__setattr__(name, value)
+
     def _require_weights(self) -> None:
         if self._needs_drawing():
             raise RuntimeError(
@@ -152,6 +163,8 @@ class WeightedLayer(Module):
         return any(map(_is_blank, vars(self).values()))
 
     def _draw(self, rng: np.random.Generator, initializer: Initializer) -> None:
+        if not callable(initializer):
+            raise ArgumentError("initializer", "a function, such as init.xavier", initializer)
         for name, x in vars(self).items():
             if isinstance(x, Tensor) and name.endswith("weight"):
                 x.data = initializer(x.shape, rng)
@@ -183,6 +196,13 @@ def draw_blank_layers(network: Module, rng: Seed | None, initializer: Initialize
         generator = as_generator(rng)
         for layer in blank:
             layer._draw(generator, initializer)
+
+
+def tensors_to_save(network: Module) -> dict[str, Tensor]:
+    """Refuse blank weights, which would come back from a file as NaN that counts as loaded."""
+    for layer in members(network, WeightedLayer).values():
+        layer._require_weights()
+    return members(network, Tensor)
 
 
 def members(network: Module, kind: type[Member]) -> dict[str, Member]:

@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .._checks import check_integer
+from .._checks import ArgumentError, check_integer
 from .._layers.dropout import Dropout
-from .._layers.module import Module, members
+from .._layers.module import Module, members, tensors_to_save
 from .._layers.packing import pack_gates, unpack_gates
 from .._layers.recurrent import Cell
 from .._params_file import FilePath, load_named_arrays, save_arrays
@@ -41,7 +41,8 @@ def save_checkpoint(
     batches : BatchIterator, optional
         Their state and that of the dropout layers go into the .states file.
     """
-    tensors = members(network, Tensor)
+    _check_kinds(optimizer, batches)
+    tensors = tensors_to_save(network)
     auxiliary = {name for name, x in tensors.items() if not x.requires_grad}
     weights = unpack_gates(tensors, _cells(network))
     state = {
@@ -81,6 +82,7 @@ def load_checkpoint(
     optimizer : Optimizer, optional
     batches : BatchIterator, optional
     """
+    _check_kinds(optimizer, batches)
     parameters, auxiliary = load_params(prefix, epoch)
     weights = parameters | auxiliary
     unpacked = {p: cell for p, cell in _cells(network).items() if f"{p}i2h_weight" not in weights}
@@ -103,6 +105,13 @@ def load_checkpoint(
     _restore(state, optimizer, batches)
     for name, layer in members(network, Dropout).items():
         layer._generator = generators.get(name, layer._generator)
+
+
+def _check_kinds(optimizer: object, batches: object) -> None:
+    if not isinstance(optimizer, Optimizer | None):
+        raise ArgumentError("optimizer", "an Optimizer or None", optimizer)
+    if not isinstance(batches, BatchIterator | None):
+        raise ArgumentError("batches", "a BatchIterator or None", batches)
 
 
 def _restore(

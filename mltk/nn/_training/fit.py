@@ -87,7 +87,8 @@ def fit(
         Maps the output and a batch's label arrays to the mean loss.
     optimizer : Optimizer, default=SGD(lr=0.01)
     metrics : Metric or list of Metric, optional
-        They see the first label array. By default accuracy, or with `mse_loss` the MSE.
+        They see the first label array. By default accuracy with `cross_entropy`, the MSE with
+        `mse_loss`, and none with any other loss.
     validation : BatchIterator, optional
         Scored after each epoch, on every row once.
     batch_callbacks, epoch_callbacks : callable or list of callable
@@ -110,9 +111,9 @@ def fit(
     ValueError
         If the loss or the weights stop being finite.
     """
+    _check_batches(batches, validation)
     begin_epoch = check_integer("begin_epoch", begin_epoch, 0)
     epochs = range(begin_epoch, check_integer("num_epoch", num_epoch, begin_epoch))
-    _check_batches(batches, validation)
     scores = _Scores(loss, metrics)
     after_batch = _listed("batch_callbacks", batch_callbacks, callable)
     after_epoch = _listed("epoch_callbacks", epoch_callbacks, callable)
@@ -143,7 +144,7 @@ class _Scores:
         if not callable(loss):
             raise ArgumentError("loss", "a function, such as cross_entropy", loss)
         if metrics is None:
-            metrics = MSE() if loss is mse_loss else Accuracy()
+            metrics = Accuracy() if loss is cross_entropy else MSE() if loss is mse_loss else []
         self.loss = loss
         self.metrics = _listed("metrics", metrics, lambda metric: isinstance(metric, Metric))
         names = ["loss", *(metric.name for metric in self.metrics)]
