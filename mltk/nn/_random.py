@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._checks import ArgumentError
+from ._checks import ArgumentError, check_integer
 
 Seed: TypeAlias = int | np.random.Generator
 
@@ -27,7 +27,9 @@ def restored_generator(state: Any) -> np.random.Generator:
     """Return a generator that carries on from the ``bit_generator.state`` of an own one."""
     bits = np.random.PCG64(0)
     try:
+        for name in ("state", "inc"):  # NumPy 1 would wrap a negative one around
+            check_integer(name, state["state"][name], 0, 2**128 - 1)
         bits.state = state
-    except (KeyError, OverflowError, TypeError, ValueError):
+    except (LookupError, OverflowError, TypeError, ValueError):
         raise ValueError("The saved state of a random generator is damaged.") from None
     return np.random.Generator(bits)
