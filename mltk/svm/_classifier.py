@@ -20,6 +20,7 @@ from ._base import BaseSVM, Trained
 from ._calibration import Pair, assign_folds, calibrate
 from ._classes import Classes, encode_classes
 from ._docstrings import documented
+from ._label_order import pairs_in_order
 from ._one_vs_one import count_votes, gather_support, one_vs_rest_scores
 from ._sigmoids import class_probabilities
 from ._warm_start import WarmStart
@@ -41,6 +42,8 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
     random_state: int | np.random.RandomState | None
 
     _problem_noun = "pair"
+    # A loaded model's classes in the order of its file, by which LIBSVM settles ties.
+    _label_order: Indices | None = None
 
     @abstractmethod
     def _formulation(self, classes: Classes, cost: Floats) -> Callable[[Indices, Indices], Problem]:
@@ -66,7 +69,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
     ) -> Trained:
         classes = encode_classes(y, weights, self.class_weight)
         self.classes_, self.class_weight_ = classes.names, classes.weights
-        self._has_weight = classes.has_weight
+        self._has_weight, self._label_order = classes.has_weight, None
         cost = self._costs(weights * classes.weights[classes.labels])
         pairs = self._solve_pairs(trainer, classes, cost, previous)
         sigmoids: Floats = np.empty((2, 0))
@@ -156,11 +159,15 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         return self.classes_.take(self._map_values(X, self._winners))
 
     def _winners(self, values: Floats) -> Indices:
-        n_classes = len(self.classes_)
+        n_classes, order = len(self.classes_), self._label_order
+        if self.break_ties and n_classes > 2:
+            return np.asarray(one_vs_rest_scores(values, n_classes).argmax(axis=1))
+        if order is not None:
+            pairs, signs = pairs_in_order(order, n_classes)
+            votes = count_votes(signs[:, None] * values[pairs] > 0, n_classes)
+            return np.asarray(order[votes.argmax(axis=1)])
         if n_classes == 2:
             return np.asarray(values[0] <= 0, dtype=np.intp)
-        if self.break_ties:
-            return np.asarray(one_vs_rest_scores(values, n_classes).argmax(axis=1))
         return np.asarray(count_votes(values > 0, n_classes).argmax(axis=1))
 
     @available_if(_offers_probabilities)
@@ -186,12 +193,13 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
 
     def _probabilities(self, values: Floats) -> Floats:
         """Couple the pairs of the classes that have weight. The others get zero."""
-        present = self._has_weight
-        pairs = np.outer(present, present)[np.triu_indices(len(present), 1)]
-        probabilities = np.zeros((values.shape[1], len(present)))
-        probabilities[:, present] = class_probabilities(
-            values[pairs], self.probA_[pairs], self.probB_[pairs], present.sum()
-        )
+        # Coupling stops early, so even its result depends on the order of the classes.
+        order = np.flatnonzero(self._has_weight) if self._label_order is None else self._label_order
+        pairs, signs = pairs_in_order(order, len(self.classes_))
+        values = signs[:, None] * values[pairs]
+        A, B = self.probA_[pairs], signs * self.probB_[pairs]
+        probabilities = np.zeros((values.shape[1], len(self.classes_)))
+        probabilities[:, order] = class_probabilities(values, A, B, len(order))
         return probabilities
 
     @available_if(_offers_probabilities)

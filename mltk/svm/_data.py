@@ -88,6 +88,14 @@ def _checked(X: Any) -> Any:
     return X
 
 
+def widened(A: Matrix, width: int) -> Matrix:
+    """A with zeros up to this width. Those take no memory, since a wider result is sparse."""
+    if A.shape[1] == width:
+        return A
+    A = sp.csr_array(A)
+    return sp.csr_array((A.data, A.indices, A.indptr), shape=(A.shape[0], width))
+
+
 def public_sparse(A: Any) -> Any:
     """A in the CSR type that scikit-learn is configured to return."""
     wants_array = get_config().get("sparse_interface") == "sparray"

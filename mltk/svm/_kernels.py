@@ -17,7 +17,7 @@ from .._solvers.layout import without_unused_features
 from .._solvers.problem import Floats, Indices, Matrix
 from .._solvers.stored_kernel import StoredKernel
 from ._coefficients import Coefficients
-from ._data import canonical, count_rows, new_rows, training_data
+from ._data import canonical, count_rows, new_rows, training_data, widened
 from ._linear import without_offset
 
 KernelParameter: TypeAlias = str | Callable[[Any, Any], Any]
@@ -71,7 +71,8 @@ class Named(KernelSource):
     def expand(
         self, X: Matrix, support: Matrix, model: Coefficients, n_threads: int | None
     ) -> list[Floats]:
-        X, support = without_unused_features(X, support)
+        width = max(X.shape[1], support.shape[1])  # they differ only for a loaded model
+        X, support = without_unused_features(widened(X, width), widened(support, width))
         if self.function.name == "linear":
             support = without_offset(support, model)
         return expand(self.function, X, support, model.coef, model.groups, n_threads)
@@ -98,6 +99,11 @@ class Precomputed(KernelSource):
     def expand(
         self, X: Floats, support: Indices, model: Coefficients, n_threads: int | None
     ) -> list[Floats]:
+        if X.shape[1] <= support.max():
+            raise ValueError(
+                f"X has {X.shape[1]} columns of kernel values, but the model needs "
+                f"{support.max() + 1}."
+            )
         return expand_matrix(X.take(support, axis=1), model.coef, model.groups)
 
     @staticmethod

@@ -46,6 +46,10 @@ class OneClassSVM(OutlierMixin, BaseSVM):
     array([ 1, -1])
     """
 
+    # A loaded model keeps LIBSVM's boundary, and the probability data of its file.
+    _boundary_is_inside = True
+    _density_marks: Floats | None = None
+
     def __init__(
         self,
         *,
@@ -93,6 +97,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
     def _train(
         self, trainer: Trainer, y: NDArray[Any], weights: Floats, previous: WarmStart | None
     ) -> Trained:
+        self._boundary_is_inside, self._density_marks = True, None
         problem = one_class(np.flatnonzero(weights), weights, self.nu)
         trained = self._train_alone(trainer, problem, previous)
         [solution] = trained.solutions
@@ -145,4 +150,5 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         labels : ndarray of shape (n_samples,)
             1 for an inlier and -1 for an outlier.
         """
-        return np.where(self.decision_function(X) >= 0, 1, -1)
+        values = self.decision_function(X)
+        return np.where(values >= 0 if self._boundary_is_inside else values > 0, 1, -1)

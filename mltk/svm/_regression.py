@@ -23,6 +23,8 @@ LARGEST_TARGET = 1e290  # leaves room to subtract and sum them
 class BaseRegressor(RegressorMixin, BaseSVM):
     """One machine, whose decision value is the prediction."""
 
+    _laplace_scale: Floats | None = None  # the probability data of a loaded model's file
+
     @abstractmethod
     def _formulate(self, rows: Indices, y: Floats, cost: Floats) -> Problem:
         """The problem on these rows."""
@@ -45,6 +47,7 @@ class BaseRegressor(RegressorMixin, BaseSVM):
     def _train(
         self, trainer: Trainer, y: NDArray[Any], weights: Floats, previous: WarmStart | None
     ) -> Trained:
+        self._laplace_scale = None
         rows, y = np.flatnonzero(weights), y.astype(float)
         if not abs(y).max() < LARGEST_TARGET:
             raise ValueError("y contains NaN, infinity or values too large to add up. Rescale y.")
