@@ -1,0 +1,152 @@
+"""Parse a model file, and refuse one that is cut short or at odds with itself.
+
+No count in the header sizes an allocation: each is only compared with what the file really holds.
+"""
+
+from array import array
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._solvers.problem import Floats
+from ._files import FilePath, FormatError, Lines, open_lines, quoted
+from ._model_file import (
+    CLASSIFIER_TYPES,
+    KERNEL_FIELDS,
+    LIST_FIELDS,
+    MOST_CLASSES,
+    SVM_TYPES,
+    ModelFile,
+)
+from ._rows import LARGEST_INT, Rows, parse_rows
+
+N_DENSITY_MARKS = 10
+CHOICES = {"svm_type": SVM_TYPES, "kernel_type": tuple(KERNEL_FIELDS)}
+INTEGER_LIMITS = {
+    "degree": (0, LARGEST_INT),
+    "nr_class": (1, MOST_CLASSES),
+    "total_sv": (0, LARGEST_INT),
+    "label": (-LARGEST_INT - 1, LARGEST_INT),
+    "nr_sv": (0, LARGEST_INT),
+}
+FIELDS = {*CHOICES, *INTEGER_LIMITS, *LIST_FIELDS, "gamma", "coef0"}
+
+
+def read_model(path: FilePath) -> ModelFile:
+    """Read and check a model file."""
+    with open_lines(path) as lines:
+        header = _Header(lines)
+        header.check()
+        fields = dict(header.fields)
+        coef, rows = _read_vectors(lines, fields.pop("nr_class") - 1, fields.pop("total_sv"))
+    if fields["kernel_type"] == "precomputed":
+        _check_serials(rows)
+    return ModelFile(coef=coef, vectors=rows.X, **fields)
+
+
+class _Header:
+    """The fields before the line `SV`, in any order."""
+
+    def __init__(self, lines: Lines) -> None:
+        self._lines = lines
+        self.fields: dict[str, Any] = {}
+        self._line_of: dict[str, int] = {}
+        for line in lines:
+            if line == "SV":
+                return
+            name, *words = line.split()
+            self.fields[name], self._line_of[name] = self._parse(name, words), lines.number
+        cause = "ends before the line 'SV', so it is cut short" if self.fields else "is empty"
+        raise FormatError(lines.path, f"the file {cause}")
+
+    def _parse(self, name: str, words: list[str]) -> Any:
+        lines = self._lines
+        if name not in FIELDS:
+            raise lines.error(f"{quoted(name)} is not a field of a LIBSVM model")
+        if name in self.fields:
+            raise lines.error(f"{name} appears twice")
+        if name in LIST_FIELDS:
+            numbers = [self._number(name, word) for word in words]
+            return np.array(numbers, dtype=np.intp if name in INTEGER_LIMITS else float)
+        if len(words) != 1:
+            raise lines.error(f"{name} needs one value, but has {len(words)}")
+        if name not in CHOICES:
+            return self._number(name, words[0])
+        if words[0] not in CHOICES[name]:
+            known = ", ".join(CHOICES[name])
+            raise lines.error(f"{name} must be one of {known}, not {quoted(words[0])}")
+        return words[0]
+
+    def _number(self, name: str, word: str) -> float:
+        if name in INTEGER_LIMITS:
+            return self._lines.integer(word, name, *INTEGER_LIMITS[name])
+        return self._lines.real(word, name)
+
+    def check(self) -> None:
+        """Raise unless the fields are all there, and fit together."""
+        fields = self.fields
+        self._need("svm_type", "kernel_type", "nr_class", "total_sv", "rho")
+        self._need(*KERNEL_FIELDS[fields["kernel_type"]])
+        self._require("gamma", fields.get("gamma", 0) >= 0, "must not be negative")
+        self._check_lengths()
+        if fields["svm_type"] not in CLASSIFIER_TYPES:
+            self._require("nr_class", fields["nr_class"] == 2, f"must be 2 in {fields['svm_type']}")
+            return
+        self._need("label", "nr_sv")
+        if "probA" in fields or "probB" in fields:
+            self._need("probA", "probB")
+        self._require("label", len(set(fields["label"])) == fields["nr_class"], "repeats a label")
+        total, expected = fields["nr_sv"].sum(), fields["total_sv"]
+        self._require("nr_sv", total == expected, f"sums to {total}, but total_sv is {expected}")
+        self._require("total_sv", fields["nr_class"] > 1 or not total, "must be 0 with one class")
+
+    def _check_lengths(self) -> None:
+        svm_type, n_classes = self.fields["svm_type"], self.fields["nr_class"]
+        if svm_type in CLASSIFIER_TYPES:
+            lengths = dict.fromkeys(["rho", "probA", "probB"], n_classes * (n_classes - 1) // 2)
+            lengths |= {"label": n_classes, "nr_sv": n_classes}
+        elif svm_type == "one_class":
+            lengths = {"rho": 1, "prob_density_marks": N_DENSITY_MARKS}
+        else:
+            lengths = {"rho": 1, "probA": 1}
+        for name in filter(self.fields.__contains__, LIST_FIELDS):
+            self._require(name, name in lengths, f"has no place in a model of type {svm_type}")
+            found, needed = len(self.fields[name]), lengths[name]
+            self._require(name, found == needed, f"has {found} values, but needs {needed}")
+
+    def _need(self, *names: str) -> None:
+        for name in names:
+            self._require(name, name in self.fields, "is missing from the header")
+
+    def _require(self, name: str, holds: bool, fault: str) -> None:
+        if not holds:
+            raise FormatError(self._lines.path, f"{name} {fault}", self._line_of.get(name))
+
+
+def _read_vectors(lines: Lines, n_coef: int, total: int) -> tuple[Floats, Rows]:
+    coef = array("d")
+
+    def as_data_rows() -> Iterator[str]:
+        for count, line in enumerate(lines):
+            if count == total:
+                raise lines.error(f"there are more support vectors than total_sv, {total}")
+            if not lines.ends_in_line_break:  # LIBSVM ends every line, and a cut can be anywhere
+                raise lines.error("the last line has no line break, so the file seems cut short")
+            words = line.split(maxsplit=n_coef)
+            if len(words) < n_coef or ":" in words[n_coef - 1]:
+                raise lines.error(f"a support vector must start with {n_coef} coefficient(s)")
+            coef.extend(lines.real(word, "a coefficient") for word in words[:n_coef])
+            yield " ".join(["0", *words[n_coef:]])
+
+    rows = parse_rows(lines, as_data_rows())
+    if len(rows.y) < total:
+        cause = f"the file has {len(rows.y)} of its {total} support vectors, so it is cut short"
+        raise FormatError(lines.path, cause)
+    return np.array(coef).reshape(total, n_coef).T, rows
+
+
+def _check_serials(rows: Rows) -> None:
+    X, cause = rows.X, "a precomputed kernel's support vector must be just 0:N, for an integer N"
+    rows.require(np.diff(X.indptr) == 1, cause)
+    rows.require((X.indices == 0) & (X.data == X.data.round().clip(0, LARGEST_INT)), cause)
