@@ -1,0 +1,177 @@
+"""Fit both libraries to one problem, and measure them."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import sklearn.svm
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils import _safe_indexing, gen_batches
+
+from .._solvers.layout import features_in_use, renumbered
+from .._solvers.problem import Matrix
+from ..svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from ..svm._base import BaseSVM
+from ..svm._data import count_rows
+from ..svm._kernels import kernel_source
+from ._comparison import Comparison
+from ._gram import BATCH_VALUES, Gram
+from ._optimality import optimality
+
+TWINS = {
+    SVC: sklearn.svm.SVC,
+    NuSVC: sklearn.svm.NuSVC,
+    OneClassSVM: sklearn.svm.OneClassSVM,
+    SVR: sklearn.svm.SVR,
+    NuSVR: sklearn.svm.NuSVR,
+}
+NOT_FOR_LIBSVM = ("n_threads", "warm_start", "verbose", "probability")
+
+
+def compare_with_libsvm(
+    estimator: SVC | NuSVC | OneClassSVM | SVR | NuSVR,
+    X: Matrix,
+    y: ArrayLike | None = None,
+    X_test: Matrix | None = None,
+) -> Comparison:
+    """Fit mltk and LIBSVM with the same settings, and check each against the other.
+
+    Objectives and KKT violations are recomputed in float64, by code that shares nothing with
+    either solver. LIBSVM is the copy inside scikit-learn. It can take far longer than mltk, and
+    Ctrl-C takes effect only when its fit ends.
+
+    Parameters
+    ----------
+    estimator : SVC, NuSVC, OneClassSVM, SVR or NuSVR
+        The settings. It is not changed. `probability` is left off: it has no part in the solution.
+    X : array-like or sparse matrix
+        The training rows, as for the estimator's `fit`.
+    y : array-like of shape (n_samples,), optional
+        Their labels or targets. Only `OneClassSVM` needs none.
+    X_test : array-like or sparse matrix, optional
+        The rows on which to compare decision values and predictions. The default is X.
+
+    Returns
+    -------
+    comparison : Comparison
+        The figures and the verdict.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from mltk.compare import compare_with_libsvm
+    >>> from mltk.svm import SVC
+    >>> compare_with_libsvm(SVC(), *load_iris(return_X_y=True)).verdict
+    'mltk and LIBSVM agree within the tolerance, 0.001.'
+    """
+    twin = _twin_of(estimator)
+    ours = clone(estimator)
+    if is_classifier(ours):
+        ours.set_params(probability=False)
+    source, features = kernel_source(ours.kernel), clone(ours)
+    y = None if isinstance(ours, OneClassSVM) else y
+    X_checked, y = source.check_training(features, X, y)
+    X, X_test = X_checked, source.check_new(features, X if X_test is None else X_test)
+
+    fit_time = {"mltk": _timed(partial(ours.fit, X, y))[1]}
+    theirs, weights = _same_problem(twin, ours, y)
+    their_X, their_X_test = (X, X_test) if callable(ours.kernel) else _for_libsvm(X, X_test)
+    try:
+        fit_time["libsvm"] = _timed(partial(theirs.fit, their_X, y, sample_weight=weights))[1]
+    except ValueError as error:
+        raise ValueError(f"mltk fits this problem, but LIBSVM does not: {error}") from error
+
+    models, gram = {"mltk": ours, "libsvm": theirs}, Gram(ours, their_X)
+    judged = {name: optimality(model, ours, gram, y) for name, model in models.items()}
+    return Comparison(
+        fit_time=fit_time,
+        objective={name: each.objective for name, each in judged.items()},
+        kkt_violation={name: each.violation for name, each in judged.items()},
+        n_support={name: len(model.support_) for name, model in models.items()},
+        n_common_support=len(np.intersect1d(ours.support_, theirs.support_)),
+        tol=ours.tol,
+        **_compare_predictions(ours, theirs, X_test, their_X_test, y),
+    )
+
+
+def _twin_of(estimator: object) -> Any:
+    for kind, twin in TWINS.items():
+        if isinstance(estimator, kind):
+            return twin
+    raise TypeError(
+        f"compare_with_libsvm needs an estimator of mltk.svm, not a "
+        f"{type(estimator).__module__}.{type(estimator).__name__}."
+    )
+
+
+def _same_problem(twin: Any, ours: BaseSVM, y: NDArray[Any]) -> tuple[Any, NDArray[Any] | None]:
+    """LIBSVM's estimator for the problem that ours has solved, and its sample weights."""
+    theirs = twin()
+    shared = theirs.get_params().keys() - NOT_FOR_LIBSVM
+    theirs.set_params(**{name: getattr(ours, name) for name in shared} | {"gamma": ours.gamma_})
+    if not is_classifier(ours):
+        return theirs, None
+    if not ours.class_weight_.all():
+        raise ValueError("LIBSVM mislabels classes when one has no weight. Leave out its rows.")
+    # As sample weights, because LIBSVM's nu-SVC ignores class weights.
+    weights = ours.class_weight_[np.searchsorted(ours.classes_, y)]
+    return theirs.set_params(class_weight=None), weights
+
+
+def _for_libsvm(X: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
+    """Both dense, or both sparse with 32-bit indices and only the features in use."""
+    if not sp.issparse(X):
+        return X, X_test.toarray() if sp.issparse(X_test) else X_test
+    X_test = sp.csr_array(X_test)
+    used = features_in_use(X, X_test)
+    X, X_test = renumbered(X, used), renumbered(X_test, used)
+    for A in (X, X_test):
+        A.indices, A.indptr = A.indices.astype(np.int32), A.indptr.astype(np.int32)
+    return X, X_test
+
+
+def _compare_predictions(
+    ours: BaseSVM, theirs: Any, X: Any, their_X: Any, y: NDArray[Any]
+) -> dict[str, Any]:
+    our_answers, our_time = _timed(partial(ours.predict, X))
+    their_answers, their_time = _timed(partial(theirs.predict, their_X))
+    if is_regressor(ours):
+        gap, size = abs(our_answers - their_answers).max(), np.ptp(y.astype(float)) or 1.0
+    else:
+        gap, size = _decision_gap(ours, theirs, X, their_X)
+    # An error in the objective is the square of the error in the decision function.
+    allowed = math.sqrt(ours.tol) * size
+    if is_regressor(ours):
+        is_equal = abs(our_answers - their_answers) <= allowed
+    else:
+        is_equal = our_answers == their_answers
+    return {
+        "predict_time": {"mltk": our_time, "libsvm": their_time},
+        "decision_gap": float(gap),
+        "allowed_gap": float(allowed),
+        "equal_predictions": float(is_equal.mean()),
+    }
+
+
+def _decision_gap(ours: BaseSVM, theirs: Any, X: Any, their_X: Any) -> tuple[float, float]:
+    """The largest gap, and the largest decision value, which counts as at least the margin."""
+    gap, size = 0.0, 1.0 if is_classifier(ours) else abs(ours.intercept_[0])
+    if is_classifier(ours):
+        for model in (ours, theirs):
+            model.set_params(decision_function_shape="ovo")
+    for rows in gen_batches(count_rows(X), max(1, BATCH_VALUES // len(ours.intercept_))):
+        values = ours.decision_function(_safe_indexing(X, rows))
+        their_values = theirs.decision_function(_safe_indexing(their_X, rows))
+        gap = np.maximum(gap, abs(values - their_values).max())
+        size = max(size, np.minimum(abs(values), abs(their_values)).max())
+    return gap, size
+
+
+def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
+    start = perf_counter()
+    return call(), perf_counter() - start
