@@ -1,0 +1,184 @@
+"""Every command's flags and help. Nothing here imports NumPy."""
+
+from typing import Any
+
+from . import _parser as kind
+from ._parser import Parser
+
+
+def train() -> Parser:
+    """Train a model, or cross-validate, as svm-train does."""
+    parser = Parser(
+        "train",
+        "DATA [MODEL]",
+        "Train on a data file and write a LIBSVM model file, as svm-train does.",
+        "mltk train -c 2 -g 0.5 -w-1 3 train.txt train.model",
+    )
+    _file(parser, "DATA", "the training rows")
+    _file(parser, "MODEL", "where to write (default: DATA's base name plus .model)", nargs="?")
+    _model_flags(parser)
+    _probability_flag(parser, "also fit what 'predict -b 1' needs")
+    _option(parser, "-v --folds N", kind.integer(2), None, "cross-validate, and write no model")
+    _seed_flag(parser)
+    return _finished(parser, "print no training log and no progress")
+
+
+def predict() -> Parser:
+    """Predict with a model, as svm-predict does."""
+    parser = Parser(
+        "predict",
+        "DATA MODEL OUTPUT",
+        "Write a prediction for each row and print the score, as svm-predict does.",
+        "mltk predict test.txt train.model predictions.txt",
+    )
+    _file(parser, "DATA", "the rows to predict, with any labels if the true ones are unknown")
+    _file(parser, "MODEL", "a LIBSVM model file")
+    _file(parser, "OUTPUT", "where to write the predictions")
+    _probability_flag(parser, "also write probabilities")
+    _threads_flag(parser)
+    return _finished(parser, "print no score and no progress", "-h")
+
+
+def scale() -> Parser:
+    """Scale features to a range, as svm-scale does."""
+    parser = Parser(
+        "scale",
+        "DATA",
+        "Map each feature onto an interval and print the rows, as svm-scale does.",
+        "mltk scale -s range train.txt > train.scaled\n"
+        "  mltk scale -r range test.txt > test.scaled",
+    )
+    _file(parser, "DATA", "the rows to scale")
+    _option(parser, "-l --lower LOW", kind.finite, "-1", "the features' lower limit")
+    _option(parser, "-u --upper HIGH", kind.finite, "1", "the features' upper limit")
+    _option(parser, "-y --target LOW HIGH", kind.finite, None, "scale the targets too")
+    ranges = parser.add_mutually_exclusive_group()
+    _option(ranges, "-s --save FILE", kind.path, None, "write the ranges to a file")
+    _option(ranges, "-r --restore FILE", kind.path, None, "use a file's ranges and limits")
+    return _finished(parser, "show no progress", "-h")
+
+
+def grid() -> Parser:
+    """Search for the best C and gamma, as grid.py does."""
+    parser = Parser(
+        "grid",
+        "DATA",
+        "Cross-validate a grid of C and gamma, as LIBSVM's grid.py does, and print the best C,\n"
+        "gamma and score: the accuracy in percent or, for regression, the mean squared error.",
+        "mltk grid -log2c -1,7,2 -png grid.png --model best.model train.scaled",
+    )
+    _file(parser, "DATA", "the training rows")
+    for flags, default, name in (("log2c", "-5,15,2", "C"), ("log2g", "3,-15,-2", "gamma")):
+        meaning = f"{name}'s powers of two as begin,end,step; null keeps -{flags[-1]}"
+        _option(parser, f"-{flags} --{flags} RANGE", kind.exponents, default, meaning)
+    _option(parser, "-v --folds N", kind.integer(2), "5", "the number of folds")
+    _option(parser, "-out --scores FILE", kind.path_or_null, None, "write every point's score")
+    _option(parser, "-png --plot FILE", kind.path_or_null, None, "draw the heat map")
+    _option(parser, "--model FILE", kind.path, None, "write the model refitted at the best point")
+    _model_flags(parser)
+    _probability_flag(parser, "give the refitted model what 'predict -b 1' needs")
+    _seed_flag(parser)
+    parser.refused = {
+        "-svmtrain": "mltk trains by itself",
+        "-gnuplot": "-png draws the heat map with matplotlib",
+        "-resume": "each search starts afresh",
+    }
+    return _finished(parser, "show no progress")
+
+
+def compare() -> Parser:
+    """Check mltk's answer against LIBSVM's."""
+    parser = Parser(
+        "compare",
+        "DATA [TEST]",
+        "Train with mltk and with LIBSVM, and say whether they agree.\n"
+        "The exit status is 3 if they do not.",
+        "mltk compare -c 2 -g 0.5 train.txt test.txt",
+    )
+    _file(parser, "DATA", "the training rows")
+    _file(parser, "TEST", "the rows on which to compare predictions (default: DATA)", nargs="?")
+    _model_flags(parser)
+    return _finished(parser, "show no progress")
+
+
+COMMANDS = {command.__name__: command for command in (train, predict, scale, grid, compare)}
+SUMMARIES = {
+    "train": "train a model or cross-validate, as svm-train does",
+    "predict": "predict with a model, as svm-predict does",
+    "scale": "scale features to an interval, as svm-scale does",
+    "grid": "search for the best C and gamma, as grid.py does",
+    "compare": "check mltk's answer against LIBSVM's",
+}
+
+
+def overview() -> str:
+    """The help of `mltk` itself."""
+    return "\n".join(
+        [
+            "usage: mltk COMMAND [options] FILES\n",
+            "Support vector machines on LIBSVM's files, with LIBSVM's flags.\n",
+            "commands:",
+            *(f"  {name:11}{summary}" for name, summary in SUMMARIES.items()),
+            "\noptions:",
+            "  --help     show this help; after a command, show that command's",
+            "  --version  show the version",
+            "\nexample:",
+            "  mltk train -c 2 train.txt train.model",
+            "  mltk predict test.txt train.model predictions.txt",
+        ]
+    )
+
+
+def _model_flags(parser: Parser) -> None:
+    for flags, names, default in (
+        ("-s --type TYPE", ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"), "0"),
+        ("-t --kernel KERNEL", ("linear", "polynomial", "rbf", "sigmoid", "precomputed"), "2"),
+    ):
+        choices = ", ".join(f"{place} or {name}" for place, name in enumerate(names))
+        _option(parser, flags, kind.numbered(*names), default, choices)
+    _option(parser, "-d --degree N", kind.integer(0), "3", "the polynomial kernel's degree")
+    _option(parser, "-g --gamma X", kind.not_negative, "0", "0 means 1 / the largest index")
+    _option(parser, "-r --coef0 X", kind.finite, "0", "the polynomial or sigmoid kernel's offset")
+    _option(parser, "-c --cost X", kind.positive, "1", "C, of c_svc, epsilon_svr and nu_svr")
+    _option(parser, "-n --nu X", kind.share, "0.5", "nu, of nu_svc, one_class and nu_svr")
+    _option(parser, "-p --epsilon X", kind.not_negative, "0.1", "epsilon_svr's free error")
+    meaning = "multiply a class's C in c_svc; also spelled -wLABEL X; repeatable"
+    _option(parser, "-w --weight LABEL X", kind.finite, [], meaning, action="append")
+    _option(parser, "-m --cache-size MB", kind.positive, "100", "the memory for kernel values")
+    _option(parser, "-e --tolerance X", kind.positive, "0.001", "the KKT violation to stop at")
+    _option(parser, "-h --shrinking 0|1", kind.switch, "1", "set settled rows aside while solving")
+    _threads_flag(parser)
+
+
+def _probability_flag(parser: Parser, meaning: str) -> None:
+    _option(parser, "-b --probability 0|1", kind.switch, "0", meaning)
+
+
+def _seed_flag(parser: Parser) -> None:
+    _option(parser, "--seed N", kind.integer(0), "0", "decides which rows share a fold")
+
+
+def _threads_flag(parser: Parser) -> None:
+    _option(parser, "--threads N", kind.integer(1, 4096), None, "(default: all cores)")
+
+
+def _finished(parser: Parser, quiet_meaning: str, *help_flags: str) -> Parser:
+    parser.add_argument("-q", "--quiet", action="store_true", help=quiet_meaning)
+    parser.add_argument(*help_flags, "--help", action="help", help="show this help")
+    return parser
+
+
+def _file(parser: Parser, name: str, meaning: str, **more: Any) -> None:
+    parser.add_argument(name.lower(), metavar=name, type=kind.path, help=meaning, **more)
+
+
+def _option(parser: Any, usage: str, convert: Any, default: Any, meaning: str, **more: Any) -> None:
+    """Add the option that `usage` spells: its flags, then a name for each value."""
+    flags = [word for word in usage.split() if word.startswith("-")]
+    values = usage.split()[len(flags) :]
+    if len(values) > 1:
+        more |= {"nargs": len(values), "metavar": tuple(values)}
+    meaning += f" (default: {default})" if default else ""
+    parser.add_argument(
+        *flags, type=convert, default=default, help=meaning, **{"metavar": values[0], **more}
+    )

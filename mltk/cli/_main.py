@@ -1,0 +1,87 @@
+"""Choose a command, run it, and turn whatever stops it into one line and an exit status.
+
+A command's module is imported only once its arguments are good, so help and mistakes are instant.
+"""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ._commands import COMMANDS, overview
+from ._console import tell
+from ._parser import UsageError
+
+FAILED, MISUSED = 1, 2
+INTERRUPTED, PIPE_CLOSED = 128 + signal.SIGINT, 141  # as if killed by SIGINT and SIGPIPE
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the `mltk` command.
+
+    Parameters
+    ----------
+    argv : sequence of str, optional
+        The words after `mltk`. The default is those of this process.
+
+    Returns
+    -------
+    status : int
+        The exit status: 0 for success.
+    """
+    words = list(sys.argv[1:] if argv is None else argv)
+    name = f"mltk {words[0]}" if words and words[0] in COMMANDS else "mltk"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"{name}: warning: {message}")
+            status = _dispatch(words)
+        sys.stdout.flush()
+        return status
+    except UsageError as error:
+        tell(f"{name}: {error}. See '{name} --help'.")
+        return MISUSED
+    except BrokenPipeError:
+        _drop_unwritten_output()
+        return PIPE_CLOSED
+    except OSError as error:
+        tell(
+            f"{name}: {error.filename}: {error.strerror}." if error.filename else f"{name}: {error}"
+        )
+        _drop_unwritten_output()
+    except (ValueError, ImportError) as error:
+        tell(f"{name}: {error}")
+    except MemoryError:
+        tell(f"{name}: there is not enough memory.")
+    except KeyboardInterrupt:
+        tell(f"{name}: interrupted.")
+        return INTERRUPTED
+    return FAILED
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words:
+        raise UsageError(f"choose a command: {', '.join(COMMANDS)}")
+    command, *rest = words
+    if command in ("-h", "--help", "--version"):
+        print(f"mltk {__version__}" if command == "--version" else overview())
+        return 0
+    if command not in COMMANDS:
+        raise UsageError(f"{command!r} is not one of the commands: {', '.join(COMMANDS)}")
+    parser = COMMANDS[command]()
+    try:
+        args = parser.parse_words(rest)
+    except SystemExit:  # after the help
+        return 0
+    return import_module(f"._{command}", __package__).run(args) or 0
+
+
+def _drop_unwritten_output() -> None:
+    """If standard output is what failed, keep Python from trying it again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
