@@ -37,7 +37,8 @@ def _of_pairs(file: ModelFile, fitted: Any, y: Floats) -> Iterator[str]:
     )
     for ((first, second), own), rho in zip(pairs, file.rho, strict=True):
         sides = file.coef[second - 1, members[first]], file.coef[first, members[second]]
-        alpha, n_rows = abs(np.concatenate(sides)), counts[first] + counts[second]
+        alpha: Floats = np.abs(np.concatenate(sides))
+        n_rows = counts[first] + counts[second]
         if file.svm_type == "nu_svc":
             C = alpha.sum() / (fitted.nu * n_rows)
             bounds, derived = C, [f"C = {C:f}"]

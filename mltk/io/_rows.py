@@ -70,9 +70,10 @@ class _Feed:
         return b"".join(self)
 
     def __iter__(self) -> Iterator[bytes]:
-        for self.latest in self._texts:
+        for text in self._texts:
+            self.latest = text
             self.line_numbers.append(self._lines.number)
-            yield self.latest.encode() + b"\n"
+            yield text.encode() + b"\n"
 
 
 def _explain(lines: Lines, text: str) -> NoReturn:
