@@ -12,7 +12,16 @@ from sklearn.utils import Tags, _safe_indexing, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from .._solvers.kernel_functions import TrainingKernel
-from .._solvers.problem import Floats, Indices, Matrix, Outcome, Problem, Settings, Solution
+from .._solvers.problem import (
+    Floats,
+    Indices,
+    Matrix,
+    Outcome,
+    Problem,
+    Progress,
+    Settings,
+    Solution,
+)
 from .._solvers.solve import Trainer
 from ._coefficients import Coefficients
 from ._data import count_rows, public_sparse, row_weights
@@ -83,23 +92,36 @@ class BaseSVM(BaseEstimator, ABC):
         return self
 
     def _fit_checked(
-        self, X: Any, y: NDArray[Any], weights: Floats, kernel: TrainingKernel | None = None
+        self,
+        X: Any,
+        y: NDArray[Any],
+        weights: Floats,
+        kernel: TrainingKernel | None = None,
+        observer: Progress | None = None,
     ) -> list[Solution]:
-        """Fit on validated data, with its kernel if the caller has that ready. Never warns."""
+        """Fit on validated data, with its kernel if the caller has that ready. Never warns.
+
+        Unless the fit is verbose, `observer` follows it, and may stop it by raising.
+        """
         previous = self._previous_fit(len(y)) if self.warm_start else None
-        has_gamma = self.kernel in ("poly", "rbf", "sigmoid")
-        self.gamma_ = resolve_gamma(self.gamma, X, weights) if has_gamma else 0.0
-        # Plain values: a pickle must not depend on the solver's classes.
-        self._kernel = (self.kernel, self.gamma_, int(self.degree), float(self.coef0))
+        self._kernel = self._resolve_kernel(X, weights)
+        self.gamma_ = self._kernel[1]
         self._fitted_C = float(getattr(self, "C", 1))
         kernel = kernel or kernel_source(*self._kernel).among(X)
-        with progress_bar(type(self).__name__, self._problem_noun, bool(self.verbose)) as progress:
+        with progress_bar(type(self).__name__, self._problem_noun, bool(self.verbose)) as bar:
+            progress = observer if bar is None else bar
             settings = Settings(self.tol, self.shrinking, self.max_iter, progress=progress)
             trainer = Trainer(kernel, settings, self.cache_size * 2**20, self.n_threads)
             trained = self._train(trainer, y, weights, previous)
         self._store_model(X, trained)
         self._store_certificate(trained)
         return [*trained.solutions, *trained.folds]
+
+    def _resolve_kernel(self, X: Any, weights: Floats) -> tuple[KernelParameter, float, int, float]:
+        """The arguments of `kernel_source`: plain values, so that pickles need no solver class."""
+        has_gamma = self.kernel in ("poly", "rbf", "sigmoid")
+        gamma = resolve_gamma(self.gamma, X, weights) if has_gamma else 0.0
+        return self.kernel, gamma, int(self.degree), float(self.coef0)
 
     def _previous_fit(self, n_rows: int) -> WarmStart | None:
         if not hasattr(self, "_fitted_C"):
