@@ -1,0 +1,12 @@
+"""Tune an SVM's parameters by cross-validation, sharing work between the candidates.
+
+`_plan` sorts the candidates by what they can share, `_tasks` cuts that into units of work and
+`_dispatch` runs those through joblib. A unit prepares a `_fold`, takes each `_walk` along C on it,
+perhaps with `_shared_kernels`, and does the `_scoring`. `_results` puts the records together.
+"""
+
+from ._search import SVMSearchCV
+
+__all__ = ["SVMSearchCV"]
+
+SVMSearchCV.__module__ = __name__  # so that pickles outlive the private modules

@@ -1,0 +1,145 @@
+"""Put the records of all fits together, as scikit-learn's `cv_results_` and warnings."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import rankdata
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+
+from ._plan import Parameters
+from ._scoring import Scores
+
+MOST_NAMED = 3  # candidates, in a warning
+STACK_LEVEL = 3  # the caller of `fit`
+
+
+@dataclass
+class Record:
+    """How one candidate did on one split."""
+
+    candidate: int
+    split: int
+    fit_time: float = 0.0
+    score_time: float = 0.0
+    test: Scores = field(default_factory=Scores)
+    train: Scores = field(default_factory=Scores)
+    fit_error: str | None = None
+    unconverged: str | None = None  # why, and what to do about it
+
+
+def metric_names(records: Sequence[Record]) -> list[str] | None:
+    """The names of the metrics, if the scorer gave several."""
+    values = (record.test.values for record in records)
+    return next((list(each) for each in values if isinstance(each, dict)), None)
+
+
+def tabulate(
+    records: Sequence[Record],
+    candidates: Sequence[Parameters],
+    names: Sequence[str] | None,
+    parts: Sequence[str],
+    error_score: Any,
+) -> dict[str, Any]:
+    """The `cv_results_` of records sorted by candidate, then split."""
+    results: dict[str, Any] = {}
+
+    def add(key: str, values: ArrayLike, by_split: bool = False) -> None:
+        table = np.array(values, dtype=float).reshape(len(candidates), -1)
+        if by_split:
+            results.update({f"split{k}_{key}": column for k, column in enumerate(table.T)})
+        with np.errstate(invalid="ignore"):
+            results[f"mean_{key}"], results[f"std_{key}"] = table.mean(axis=1), table.std(axis=1)
+
+    def value_of(scores: Scores, name: str) -> Any:
+        if scores.values is None:
+            return error_score
+        return scores.values[name] if isinstance(scores.values, dict) else scores.values
+
+    add("fit_time", [record.fit_time for record in records])
+    add("score_time", [record.score_time for record in records])
+    for name in dict.fromkeys(name for candidate in candidates for name in candidate):
+        results[f"param_{name}"] = _parameter_column(name, candidates)
+    results["params"] = list(candidates)
+    for name in names or ["score"]:
+        for part in parts:
+            add(f"{part}_{name}", [value_of(getattr(each, part), name) for each in records], True)
+            means = results[f"mean_{part}_{name}"]
+            if not np.isfinite(means).all():
+                message = f"One or more of the {part} scores are non-finite: {means}"
+                warnings.warn(message, stacklevel=STACK_LEVEL)
+            if part == "test":
+                ranks = rankdata(np.where(np.isnan(means), np.inf, -means), method="min")
+                results[f"rank_test_{name}"] = ranks.astype(np.int32)
+    return results
+
+
+def _parameter_column(name: str, candidates: Sequence[Parameters]) -> np.ma.MaskedArray[Any, Any]:
+    """Masked for the candidates without this parameter, and numeric if its values are."""
+    values = {index: each[name] for index, each in enumerate(candidates) if name in each}
+    is_numeric = all(
+        isinstance(value, int | float | np.number | np.bool_) for value in values.values()
+    )
+    dtype = np.array(list(values.values())).dtype if is_numeric else object
+    column: np.ma.MaskedArray[Any, Any] = np.ma.masked_all(len(candidates), dtype)
+    for index, value in values.items():
+        column[index] = value
+    return column
+
+
+def report_failures(records: Sequence[Record], error_score: Any) -> None:
+    """One warning for each kind of failure, or an error if no fit succeeded."""
+    errors = [record.fit_error for record in records if record.fit_error]
+    hint = "To debug, set error_score='raise'."
+    if len(errors) == len(records):
+        raise ValueError(f"All the {len(records)} fits failed. {hint}{_count(errors, 'fits')}")
+    if errors:
+        warnings.warn(
+            f"{len(errors)} fits failed out of a total of {len(records)}, and score "
+            f"{error_score}. {hint}{_count(errors, 'fits')}",
+            FitFailedWarning,
+            stacklevel=STACK_LEVEL,
+        )
+    scores = [each for record in records for each in (record.test, record.train)]
+    if errors := [error for each in scores for error in each.errors]:
+        warnings.warn(
+            f"Scoring failed, and gives {error_score}. {hint}{_count(errors, 'scores')}",
+            stacklevel=STACK_LEVEL,
+        )
+    for scorer in dict.fromkeys(scorer for each in scores for scorer in each.unweighted):
+        warnings.warn(
+            f"The scoring {scorer} does not support sample_weight, so the fits are weighted and "
+            "its scores are not.",
+            stacklevel=STACK_LEVEL,
+        )
+
+
+def _count(errors: Iterable[str], noun: str) -> str:
+    return "".join(f"\n\n{n} {noun} failed with:\n{error}" for error, n in Counter(errors).items())
+
+
+def report_unconverged(
+    records: Sequence[Record], candidates: Sequence[Parameters], refit_converged: bool
+) -> None:
+    """One warning for all the fits that ended without a certificate."""
+    by_cause: dict[str, dict[int, None]] = {}
+    for record in records:
+        if record.unconverged:
+            by_cause.setdefault(record.unconverged, {})[record.candidate] = None
+    sentences = []
+    for cause, indices in by_cause.items():
+        named = [str(candidates[index]) for index in list(indices)[:MOST_NAMED]]
+        more = f" and {len(indices) - len(named)} more" if len(indices) > len(named) else ""
+        sentences.append(f"For {', '.join(named)}{more}, {cause}.")
+    if by_cause:
+        n_failed = len(set().union(*by_cause.values()))
+        summary = f"{n_failed} of {len(candidates)} candidates did not converge on every split."
+        sentences.insert(0, summary)
+    if not refit_converged:
+        sentences.append("The refit of the best candidate did not converge.")
+    if sentences:
+        warnings.warn("\n".join(sentences), ConvergenceWarning, stacklevel=STACK_LEVEL)
