@@ -1,0 +1,12 @@
+"""Pictures of a search and of a fitted SVM, in the manner of scikit-learn's Display classes.
+
+Drawing needs matplotlib, which comes with the `plot` extra.
+"""
+
+from ._boundary import SVMBoundaryDisplay
+from ._heat_map import SearchHeatMapDisplay
+
+__all__ = ["SVMBoundaryDisplay", "SearchHeatMapDisplay"]
+
+for _display in (SVMBoundaryDisplay, SearchHeatMapDisplay):
+    _display.__module__ = __name__  # so that pickles outlive the private modules

@@ -1,0 +1,236 @@
+"""A search's score over two of its parameters."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from ._matplotlib import axes_to_draw_on, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_TICKS = 12
+
+
+class SearchHeatMapDisplay:
+    """A heat map of a search's mean test score over two parameters, with the best point marked.
+
+    Make one with `from_search`.
+
+    Parameters
+    ----------
+    scores : array-like of shape (len(y_values), len(x_values))
+        NaN where there is no score.
+    x_values, y_values : sequence
+        The parameters' values, from left to right and from the bottom up.
+    x_name, y_name : str, default="gamma", "C"
+        The labels of the axes.
+    score_name : str, default="Mean test score"
+        The label of the colour bar.
+    best : (int, int), default=None
+        The row and column of `scores` to mark. The default is the highest score.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    im_ : matplotlib AxesImage
+        The heat map.
+    colorbar_ : matplotlib Colorbar or None
+    best_marker_ : matplotlib Line2D or None
+        None if there is no score at all.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from mltk.model_selection import SVMSearchCV
+    >>> from mltk.plot import SearchHeatMapDisplay
+    >>> from mltk.svm import SVC
+    >>> search = SVMSearchCV(SVC()).fit(*load_iris(return_X_y=True))
+    >>> SearchHeatMapDisplay.from_search(search).scores.shape
+    (11, 10)
+    """
+
+    def __init__(
+        self,
+        *,
+        scores: ArrayLike,
+        x_values: Sequence[Any],
+        y_values: Sequence[Any],
+        x_name: str = "gamma",
+        y_name: str = "C",
+        score_name: str = "Mean test score",
+        best: tuple[int, int] | None = None,
+    ) -> None:
+        self.scores = np.asarray(scores, dtype=float)
+        self.x_values, self.y_values = x_values, y_values
+        self.x_name, self.y_name, self.score_name = x_name, y_name, score_name
+        self.best = best
+
+    @classmethod
+    def from_search(
+        cls,
+        search: Any,
+        *,
+        x: str = "gamma",
+        y: str = "C",
+        metric: str | None = None,
+        ax: "Axes | None" = None,
+        colorbar: bool = True,
+        **image_kw: Any,
+    ) -> Self:
+        """Draw the scores of a fitted search.
+
+        Where other parameters vary too, a cell shows the best score that any of them reaches.
+
+        Parameters
+        ----------
+        search : SVMSearchCV or GridSearchCV
+            A fitted search.
+        x, y : str, default="gamma", "C"
+            The parameters along the axes. A pipeline step's prefix may be left out.
+        metric : str, default=None
+            Which of several metrics to show. The default is the one that `refit` names.
+        ax, colorbar, **image_kw
+            As in `plot`.
+
+        Returns
+        -------
+        display : SearchHeatMapDisplay
+            Its mark is on the search's best candidate or, for another metric than the one that
+            chose it, on the highest score.
+        """
+        check_is_fitted(search, "cv_results_")
+        candidates = search.cv_results_["params"]
+        x_key, y_key = _full_name(x, candidates), _full_name(y, candidates)
+        if x_key == y_key:
+            raise ValueError(f"x and y must be two parameters, but both are {x_key!r}.")
+        metric = _metric(search, metric)
+        shown = [index for index, each in enumerate(candidates) if x_key in each and y_key in each]
+        if not shown:
+            raise ValueError(f"No candidate of the search has both {x_key!r} and {y_key!r}.")
+        x_values, columns = _axis([candidates[index][x_key] for index in shown])
+        y_values, rows = _axis([candidates[index][y_key] for index in shown])
+        scores = np.full((len(y_values), len(x_values)), np.nan)
+        np.fmax.at(scores, (rows, columns), search.cv_results_[f"mean_test_{metric}"][shown])
+        cells = dict(zip(shown, zip(rows, columns, strict=True), strict=True))
+        is_deciding = metric in ("score", search.refit) or callable(search.refit)
+        name = search.scoring if isinstance(search.scoring, str) else metric
+        display = cls(
+            scores=scores,
+            x_values=x_values,
+            y_values=y_values,
+            x_name=x,
+            y_name=y,
+            score_name=f"Mean test {name}",
+            best=cells.get(getattr(search, "best_index_", -1)) if is_deciding else None,
+        )
+        return display.plot(ax=ax, colorbar=colorbar, **image_kw)
+
+    def plot(self, ax: "Axes | None" = None, *, colorbar: bool = True, **image_kw: Any) -> Self:
+        """Draw the heat map.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. The default is a new figure.
+        colorbar : bool, default=True
+            Whether to add a colour bar.
+        **image_kw : dict
+            For `imshow`, such as `cmap`. Unless they give `norm`, `vmin` or `vmax`, the colours
+            span the better half of the scores, which a grid's hopeless corners would flatten.
+
+        Returns
+        -------
+        display : SearchHeatMapDisplay
+            This one.
+        """
+        shape = len(self.y_values), len(self.x_values)
+        if self.scores.shape != shape:
+            raise ValueError(f"scores has shape {self.scores.shape}, but the values make {shape}.")
+        ax = axes_to_draw_on(ax)
+        self.ax_, self.figure_ = ax, ax.figure
+        scores = np.ma.masked_invalid(self.scores)
+        finite = scores.compressed()
+        if finite.size and not {"norm", "vmin", "vmax"} & set(image_kw):
+            middle = np.median(finite)
+            image_kw["vmin"] = middle if middle < finite.max() else None
+        image_kw = {"origin": "lower", "aspect": "auto", "interpolation": "nearest", **image_kw}
+        self.im_ = ax.imshow(scores, **image_kw)
+        self.colorbar_ = None
+        if colorbar:
+            extend = "min" if (finite < self.im_.get_clim()[0]).any() else "neither"
+            label = literal(self.score_name)
+            self.colorbar_ = ax.figure.colorbar(self.im_, ax=ax, label=label, extend=extend)
+        ax.set_xticks(*_ticks(self.x_values))
+        ax.set_yticks(*_ticks(self.y_values))
+        if not _are_powers(self.x_values):
+            ax.tick_params(axis="x", labelrotation=45)
+        ax.set(xlabel=literal(self.x_name), ylabel=literal(self.y_name))
+        self.best_marker_ = None
+        if finite.size:
+            self._mark(*(self.best or np.unravel_index(scores.argmax(), shape)))
+        return self
+
+    def _mark(self, row: Any, column: Any) -> None:
+        [self.best_marker_] = self.ax_.plot(
+            column, row, "*", markersize=16, markerfacecolor="white", markeredgecolor="black"
+        )
+        x, y = _text(self.x_values[column]), _text(self.y_values[row])
+        where = f"{self.y_name} = {y}, {self.x_name} = {x}"
+        self.ax_.set_title(literal(f"Best: {self.scores[row, column]:.4g} at {where}"))
+
+
+def _full_name(name: str, candidates: Sequence[Mapping[str, Any]]) -> str:
+    names = sorted({key for candidate in candidates for key in candidate})
+    matches = [name] if name in names else [key for key in names if key.endswith(f"__{name}")]
+    if len(matches) != 1:
+        problem = "is ambiguous" if matches else "was not searched"
+        raise ValueError(f"The parameter {name!r} {problem}. Choose x and y from {names}.")
+    return matches[0]
+
+
+def _metric(search: Any, metric: str | None) -> str:
+    prefix = "mean_test_"
+    names = [key.removeprefix(prefix) for key in search.cv_results_ if key.startswith(prefix)]
+    if len(names) == 1 and metric in (None, search.scoring):
+        return str(names[0])
+    chosen = search.refit if metric is None else metric
+    if chosen not in names:
+        raise ValueError(f"metric must be one of the search's, {names}. Got {metric!r}.")
+    return str(chosen)
+
+
+def _axis(values: Sequence[Any]) -> tuple[list[Any], list[int]]:
+    """The distinct values, numbers first and rising, and the place of each given one."""
+    keys = [(0, value) if isinstance(value, Real) else (1, repr(value)) for value in values]
+    by_key = dict(zip(keys, values, strict=True))
+    places = {key: place for place, key in enumerate(sorted(by_key))}
+    return [by_key[key] for key in places], [places[key] for key in keys]
+
+
+def _ticks(values: Sequence[Any]) -> tuple[range, list[str]]:
+    places = range(0, len(values), math.ceil(len(values) / MOST_TICKS))
+    if base := _are_powers(values):
+        return places, [f"${base}^{{{round(math.log(values[k], base))}}}$" for k in places]
+    return places, [literal(_text(values[k])) for k in places]
+
+
+def _are_powers(values: Sequence[Any]) -> int | None:
+    """2 or 10, if the values are whole powers of it, and too far apart to read well as decimals."""
+    if not all(isinstance(value, Real) and 0 < float(value) < math.inf for value in values):
+        return None
+    for base in (2, 10):
+        exponents = np.log(np.array(values, dtype=float)) / math.log(base)
+        if np.allclose(exponents, exponents.round()) and abs(exponents).max() > 3.5:
+            return base
+    return None
+
+
+def _text(value: Any) -> str:
+    return f"{value:.5g}" if isinstance(value, float | np.floating) else str(value)
