@@ -85,7 +85,7 @@ def _parameter_column(name: str, candidates: Sequence[Parameters]) -> np.ma.Mask
         isinstance(value, int | float | np.number | np.bool_) for value in values.values()
     )
     dtype = np.array(list(values.values())).dtype if is_numeric else object
-    column: np.ma.MaskedArray[Any, Any] = np.ma.masked_all(len(candidates), dtype)
+    column = np.ma.MaskedArray(np.empty(len(candidates), dtype), mask=True)
     for index, value in values.items():
         column[index] = value
     return column

@@ -174,8 +174,9 @@ class SVMSearchCV(GridSearchCV):
         parts = ["test", "train"] if with_train else ["test"]
         results = tabulate(records, candidates, names, parts, self.error_score)
 
-        fitted = {"cv_results_": results, "scorer_": scoring.scorer, "n_splits_": len(splits)}
-        fitted |= {"multimetric_": bool(names), **self._choose(results, bool(names))}
+        fitted = self._choose(results, bool(names))
+        fitted.update(cv_results_=results, scorer_=scoring.scorer)
+        fitted.update(n_splits_=len(splits), multimetric_=bool(names))
         if self.refit:
             fitted |= self._refit(fitted["best_params_"], X, y, fit_params)
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}

@@ -183,9 +183,8 @@ class SVMBoundaryDisplay:
         if not {"c", "color", "facecolor", "facecolors"} & set(scatter_kw or {}):
             style["c"] = colours[self.point_classes]
         self.points_ = ax.scatter(*self.points.T, **{**style, **(scatter_kw or {})})
-        self.support_vectors_ = ax.scatter(
-            *self.support_vectors.T, s=60, facecolors="none", edgecolors="k", lw=0.7, zorder=3
-        )
+        ring: dict[str, Any] = {"s": 60, "facecolors": "none", "edgecolors": "k", "lw": 0.7}
+        self.support_vectors_ = ax.scatter(*self.support_vectors.T, **ring, zorder=3)
         ax.set(xlim=self.xx0[0, [0, -1]], ylim=self.xx1[[0, -1], 0])
         ax.set(xlabel=literal(self.xlabel), ylabel=literal(self.ylabel))
         self.legend_ = self._legend(colours) if legend else None

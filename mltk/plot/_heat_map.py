@@ -13,6 +13,7 @@ from ._matplotlib import axes_to_draw_on, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 MOST_TICKS = 12
 
@@ -172,7 +173,7 @@ class SearchHeatMapDisplay:
         if not _are_powers(self.x_values):
             ax.tick_params(axis="x", labelrotation=45)
         ax.set(xlabel=literal(self.x_name), ylabel=literal(self.y_name))
-        self.best_marker_ = None
+        self.best_marker_: Line2D | None = None
         if finite.size:
             self._mark(*(self.best or np.unravel_index(scores.argmax(), shape)))
         return self
