@@ -10,7 +10,7 @@ from mltk._solvers.problem import Outcome, Problem, Settings
 
 @pytest.mark.parametrize("n_groups", [1, 2])
 @pytest.mark.parametrize(
-    "function", [KernelFunction("rbf", gamma=0.01), KernelFunction("poly", gamma=1, degree=2)]
+    "function", [KernelFunction("linear"), KernelFunction("poly", gamma=1, degree=2)]
 )
 def test_a_valley_in_which_pair_steps_zigzag_is_solved(level, worker, function, n_groups):
     X, boxes = general(60, n_groups)

@@ -1,5 +1,7 @@
 """scikit-learn's estimators are LIBSVM, and the oracle here."""
 
+import warnings
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -7,6 +9,7 @@ import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
 from optimality import dual_objectives, kkt_violations
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import scale
 from twins import ESTIMATORS, classes, dense, task, values_of
 
@@ -14,8 +17,11 @@ import mltk.svm
 
 
 def fit_both(name, X, y, sample_weight=None, **params):
-    kinds = getattr(mltk.svm, name), getattr(sklearn.svm, name)
-    return [kind(**params).fit(X, y, sample_weight) for kind in kinds]
+    # LIBSVM may never reach a tol below the rounding of its float32 kernel.
+    theirs = getattr(sklearn.svm, name)(max_iter=50_000, **params)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        theirs.fit(X, y, sample_weight)
+    return getattr(mltk.svm, name)(**params).fit(X, y, sample_weight), theirs
 
 
 def own_parameters(name, rng):
@@ -60,15 +66,18 @@ def test_random_problems_reach_the_same_optimum(name, seed):
         **own_parameters(name, rng),
     )
     mine, reference = (dual_objectives(model, X, y, weights) for model in (ours, theirs))
-    # LIBSVM keeps kernel values in float32, which is what limits the agreement. nu-SVC's
-    # objective is divided by its margin, and so has the first-order error of that.
-    assert_allclose(mine, reference, rtol=1e-3 if name == "NuSVC" else 1e-6)
-    assert_allclose(ours.objective_, mine, rtol=1e-6)
-    expected = values_of(theirs, X)
-    assert_allclose(values_of(ours, X), expected, atol=2e-3 * max(1, abs(expected).mean()))
     violations = kkt_violations(ours, X, y, weights)
     assert violations.max() <= 1e-7
     assert_allclose(ours.kkt_violation_, violations, atol=2e-9)
+    assert_allclose(ours.objective_, mine, rtol=1e-6)
+    if theirs.fit_status_ and name.endswith("SVR"):  # LIBSVM is still zigzagging
+        assert mine <= reference + 1e-9
+        return
+    # LIBSVM keeps kernel values in float32, which is what limits the agreement. nu-SVC's
+    # objective is divided by its margin, and so has the first-order error of that.
+    assert_allclose(mine, reference, rtol=1e-3 if name == "NuSVC" else 1e-6)
+    expected = values_of(theirs, X)
+    assert_allclose(values_of(ours, X), expected, atol=2e-3 * max(1, abs(expected).mean()))
 
 
 @pytest.mark.parametrize("load", [load_iris, load_breast_cancer, load_digits])

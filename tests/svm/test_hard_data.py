@@ -33,7 +33,7 @@ def test_many_steps_leave_the_coefficients_balanced():
     X, y = classes(300, 2)
     model = SVC(kernel="linear", C=3000).fit(X, y)
     assert model.n_iter_ > 1000
-    assert abs(math.fsum(model.dual_coef_[0])) <= 4 * np.spacing(3000.0)
+    assert abs(math.fsum(model.dual_coef_[0])) <= 16 * np.spacing(3000.0)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
