@@ -9,10 +9,9 @@ from mltk._solvers.problem import Outcome, Problem, Settings
 
 
 @pytest.mark.parametrize("n_groups", [1, 2])
-@pytest.mark.parametrize(
-    "function", [KernelFunction("linear"), KernelFunction("poly", gamma=1, degree=2)]
-)
-def test_a_valley_in_which_pair_steps_zigzag_is_solved(level, worker, function, n_groups):
+@pytest.mark.parametrize("degree", [1, 2, 3])
+def test_a_valley_in_which_pair_steps_zigzag_is_solved(level, worker, degree, n_groups):
+    function = KernelFunction("poly", gamma=1, degree=degree)
     X, boxes = general(60, n_groups)
     lower, upper, start = 1e5 * boxes.lower, 1e5 * boxes.upper, 1e5 * boxes.start
     sums = tuple(np.bincount(groups_of(boxes), start))
