@@ -110,6 +110,8 @@ def test_fitted_attributes_have_the_same_types_signs_and_values(name, n_classes,
     attributes = ["support_", "support_vectors_", "n_support_", "dual_coef_", "intercept_", "coef_"]
     for attribute in attributes + [a for a in ("offset_", "class_weight_") if hasattr(ours, a)]:
         mine, reference = getattr(ours, attribute), getattr(theirs, attribute)
+        if attribute == "n_support_" and len(reference) == 1:  # 1.7 counts non-zeros if sparse
+            reference = np.full_like(reference, len(theirs.support_))
         assert (type(mine), mine.dtype) == (type(reference), reference.dtype), attribute
         assert_allclose(dense(mine), dense(reference), rtol=1e-4, atol=1e-4, err_msg=attribute)
     assert type(ours.n_iter_) is type(theirs.n_iter_)
