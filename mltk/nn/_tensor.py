@@ -1,4 +1,4 @@
-"""The tensor, with the operations that are its operators and methods."""
+"""The tensor: each operator and method beside the rule for its gradient."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._checks import Array, Shape, check_flag, check_real_array
 from ._graph import mode, recording, sweep
 from ._row_sparse import RowSparse
+from ._values import Values
 
 Rule: TypeAlias = Callable[["Tensor", "Tensor"], "Tensor"]
 Axes: TypeAlias = int | Shape | None
 
 
-class Tensor:
+class Tensor(Values):
     """An array that records how it was computed, so that it can be differentiated.
 
     Operators broadcast as NumPy's do. A scalar or an integer array takes the precision of the
@@ -45,7 +46,7 @@ class Tensor:
     Tensor([2., 4.])
     """
 
-    __slots__ = ("__weakref__", "_data", "_edges", "_version", "grad", "requires_grad")
+    __slots__ = ("__weakref__", "_edges", "grad", "requires_grad")
     __array_priority__ = 100  # so that `array * tensor` is recorded too
 
     def __init__(self, data: ArrayLike, requires_grad: bool = False) -> None:
@@ -60,62 +61,9 @@ class Tensor:
         self.grad: Tensor | RowSparse | None = None
         self.requires_grad = requires_grad
 
-    # The values
-
-    @property
-    def data(self) -> Array:
-        """The values. Assigning copies new ones of the same shape into the same array."""
-        return self._data
-
-    @data.setter
-    def data(self, values: ArrayLike) -> None:
-        if values is not self._data:
-            values = check_real_array("data", values)
-            if values.shape != self.shape:
-                raise ValueError(f"data must have shape {self.shape}; got {values.shape}.")
-            self._data[...] = values
-        self._version += 1
-
-    @property
-    def shape(self) -> Shape:
-        """The length of each axis."""
-        return self._data.shape
-
-    @property
-    def ndim(self) -> int:
-        """The number of axes."""
-        return self._data.ndim
-
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return self._data.size
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The type of the elements."""
-        return self._data.dtype
-
-    def item(self) -> float:
-        """Return the only element as a Python number."""
-        value: float = self._data.item()
-        return value
-
     def detach(self) -> Tensor:
         """Return a tensor that shares these values and takes no gradient."""
         return record(self._data)
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        return np.array(self._data, dtype) if copy else np.asarray(self._data, dtype)
-
-    def __float__(self) -> float:
-        return float(self.item())
-
-    def __bool__(self) -> bool:
-        return bool(self._data)
-
-    def __len__(self) -> int:
-        return len(self._data)
 
     def __iter__(self) -> Iterator[Tensor]:
         return (self[row] for row in range(len(self)))
@@ -124,9 +72,6 @@ class Tensor:
         values = np.array2string(self._data, separator=", ", prefix="Tensor(")
         dtype = "" if self.dtype == np.float64 else f", dtype={self.dtype}"
         return f"Tensor({values}{dtype}{', requires_grad=True' if self.requires_grad else ''})"
-
-    def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec else repr(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy or a pickle is a new leaf, without the graph or the gradient.

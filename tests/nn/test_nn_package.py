@@ -14,7 +14,7 @@ from mltk import nn
 ROOT = Path(__file__).resolve().parents[2]
 BOTTOM_UP = [
     *("_checks", "_random", "_row_sparse", "_params_file", "init", "metrics"),
-    *("_graph", "_tensor", "_grad", "_operations", "_layers", "optim"),
+    *("_graph", "_values", "_tensor", "_grad", "_operations", "_layers", "optim"),
     *("_training", "_estimators", "__init__"),
 ]
 
