@@ -1,6 +1,6 @@
 """The reverse sweep over a recorded graph, and the switch that turns recording off.
 
-A result keeps one edge for each input that needs a gradient. The edge's rule maps the result's
+A result that needs a gradient keeps one edge for each input. The edge's rule maps the result's
 gradient to that input's. Rules are written with tensor operations, so a sweep that is itself
 recorded can be differentiated again.
 """
@@ -17,6 +17,7 @@ class Node(Protocol):
     # (input, rule(gradient, result), the input's version). Empty for a leaf; None once freed.
     _edges: Sequence[tuple[Self, Callable[[Self, Self], Self], int]] | None
     _version: int
+    requires_grad: bool
 
     def __add__(self, other: Self) -> Self: ...
 
@@ -101,7 +102,7 @@ def _inputs_first(outputs: Iterable[N]) -> list[N]:
         elif id(node) not in seen:
             seen.add(id(node))
             stack.append((node, True))
-            stack.extend([(source, False) for source, _, _ in node._edges or ()])
+            stack.extend([(x, False) for x, _, _ in node._edges or () if x.requires_grad])
     return order
 
 
@@ -117,7 +118,7 @@ def _leading_to(wanted: set[int], order: list[N]) -> list[N]:
         edges = node._edges or ()
         if any(id(source) in on_path for source, _, _ in edges):
             on_path.add(id(node))
-            if any(source._version != version for source, _, version in edges):
+            if node._version or any(source._version != version for source, _, version in edges):
                 raise RuntimeError(
                     "A tensor was changed, perhaps by an optimizer's step, after this result "
                     "was computed from it. Compute the result again."

@@ -181,6 +181,12 @@ class Tensor(Values):
     def __itruediv__(self, other: ArrayLike) -> Tensor:
         return self._augmented(self / other)
 
+    def __ipow__(self, other: ArrayLike) -> Tensor:
+        return self._augmented(self**other)
+
+    def __imatmul__(self, other: ArrayLike) -> Tensor:
+        return self._augmented(self @ other)
+
     def __neg__(self) -> Tensor:
         return record(-self._data, (self, lambda g, y: -g))
 
@@ -308,9 +314,10 @@ def record(values: ArrayLike, *inputs: tuple[Tensor, Rule]) -> Tensor:
     result = Tensor.__new__(Tensor)
     result._hold(np.asarray(values), False)
     if mode.recording:
-        edges = [(x, rule, x._version) for x, rule in inputs if x.requires_grad]
-        if edges:
-            result._edges, result.requires_grad = edges, True
+        for x, _ in inputs:
+            result.requires_grad |= x.requires_grad
+        if result.requires_grad:  # constants get edges too, because the other rules read them
+            result._edges = [(x, rule, x._version) for x, rule in inputs]
     return result
 
 

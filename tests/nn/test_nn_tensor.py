@@ -1,6 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from operator import iadd, imul, isub, itruediv
+from operator import iadd, imul, ipow, isub, itruediv
 
 import numpy as np
 import pytest
@@ -30,7 +30,8 @@ def test_a_tensor_copies_its_data_and_converts_back():
     assert_array_equal(restored, 2 * values)
 
 
-def test_a_loss_can_be_formatted():
+def test_one_element_converts_and_formats_as_a_number():
+    assert (int(leaf(2.5)), float(leaf([2.5]))) == (2, 2.5)
     assert f"{leaf(0.126):.2f} {nn.Tensor([1.0])}" == "0.13 Tensor([1.])"
 
 
@@ -116,6 +117,21 @@ def test_a_graph_from_before_a_step_is_refused():
         y.backward()
 
 
+@pytest.mark.parametrize("changed", ["constant", "result"])
+def test_a_graph_is_refused_once_a_tensor_that_its_rules_read_has_changed(changed):
+    tensors = {"constant": nn.Tensor(2.0)}
+    tensors["result"] = (leaf(3.0) * tensors["constant"]).exp()
+    tensors[changed].data = 5.0
+    with pytest.raises(RuntimeError, match="changed"):
+        tensors["result"].backward()
+
+
+def test_a_constant_gets_no_gradient():
+    constant = nn.Tensor(2.0)
+    (leaf(3.0) * constant).backward()
+    assert constant.grad is None
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
@@ -137,7 +153,8 @@ def test_misuse_is_named(call, error, message):
 
 
 @pytest.mark.parametrize(
-    ("operate", "expected"), [(iadd, [6, 8]), (isub, [2, 4]), (imul, [8, 12]), (itruediv, [2, 3])]
+    ("operate", "expected"),
+    [(iadd, [6, 8]), (isub, [2, 4]), (imul, [8, 12]), (itruediv, [2, 3]), (ipow, [16, 36])],
 )
 def test_augmented_assignment_changes_only_a_parameter_under_no_grad(operate, expected):
     w = leaf([4.0, 6.0])
@@ -151,3 +168,10 @@ def test_augmented_assignment_changes_only_a_parameter_under_no_grad(operate, ex
     assert_array_equal(w, expected)
     with pytest.raises(RuntimeError, match="was changed"):
         result.sum().backward()
+
+
+def test_a_parameter_is_multiplied_by_a_matrix_in_place():
+    w = same = leaf([4.0, 6.0])
+    with nn.no_grad():
+        w @= np.eye(2)[::-1]
+    assert_array_equal(same, [6, 4])
