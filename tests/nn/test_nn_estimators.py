@@ -84,6 +84,11 @@ def test_early_stopping_keeps_the_best_weights():
     assert_array_equal(stopped.predict(X), shorter.predict(X))
 
 
+def test_too_few_rows_to_hold_out_are_named():
+    with pytest.raises(ValueError, match=r"validation_fraction of 0\.1 from 6 rows"):
+        nn.NeuralClassifier(early_stopping=True).fit(X[:6], y[:6])
+
+
 def test_a_failed_fit_leaves_the_estimator_as_it_was():
     model = nn.NeuralRegressor(**QUICK).fit(X, y)
     before = model.predict(X)
@@ -124,6 +129,7 @@ def test_a_pickle_from_a_newer_version_is_refused(monkeypatch):
         ("batch_size", 0.5),
         ("epochs", 0),
         ("validation_fraction", 1),
+        ("verbose", "yes"),
     ],
 )
 def test_bad_parameters_are_named(name, value):

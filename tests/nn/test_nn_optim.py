@@ -168,6 +168,7 @@ def stepped(kind, w, gradient, **options):
         (lambda w: optim.Adam([w], betas=(0.9, 1)), r"betas\[1\]"),
         (lambda w: optim.Adam([w], clip_gradient=0), "clip_gradient"),
         (lambda w: optim.Adam([w], schedule=0.5), "schedule"),
+        (lambda w: optim.MultiStepSchedule(3), "milestones"),
         (lambda w: optim.LBSGD([w], warmup_strategy="cubic"), "warmup_strategy"),
         (lambda w: optim.SGLD([w], rng=None), "rng"),
         (lambda w: optim.clip_grad_norm(w, -1), "max_norm"),

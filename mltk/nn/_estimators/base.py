@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -146,6 +145,8 @@ class NeuralEstimator(BaseEstimator):
         for name in ("batch_size", "epochs", "n_iter_no_change"):
             check_integer(name, getattr(self, name))
         check_flag("early_stopping", self.early_stopping)
+        if not isinstance(self.verbose, bool | np.bool_):  # scikit-learn's is often a number
+            check_integer("verbose", self.verbose, least=0)
         check_positive("validation_fraction", self.validation_fraction)
         check_number("validation_fraction", self.validation_fraction, below=1)
 
@@ -202,14 +203,8 @@ class NeuralEstimator(BaseEstimator):
         optimizer = self._new_optimizer(network, rng)
         stopping = None
         if self.early_stopping:
-            kept, held_out = train_test_split(
-                np.arange(len(samples.targets)),
-                test_size=self.validation_fraction,
-                stratify=strata,
-                random_state=seed,
-            )
-            stopping = EarlyStopping(network, samples.take(held_out), self._row_losses)
-            samples = samples.take(kept)
+            samples, held_out = samples.split(self.validation_fraction, strata, seed)
+            stopping = EarlyStopping(network, held_out, self._row_losses)
         samples = samples._replace(weights=samples.weights / samples.weights.mean())
 
         self.loss_curve_: list[float] = []

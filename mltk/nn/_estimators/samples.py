@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.model_selection import train_test_split
 from sklearn.utils import check_array
 
 from .._checks import Array
@@ -18,6 +19,20 @@ class Samples(NamedTuple):
 
     def take(self, rows: Array) -> "Samples":
         return Samples(self.X[rows], self.targets[rows], self.weights[rows])
+
+    def split(self, fraction: float, strata: Array | None, seed: int) -> "tuple[Samples, Samples]":
+        """Return the rows to train on, and those held out."""
+        rows = np.arange(len(self.targets))
+        try:
+            kept, held_out = train_test_split(
+                rows, test_size=fraction, stratify=strata, random_state=seed
+            )
+        except ValueError as error:
+            raise ValueError(
+                f"early_stopping cannot hold out a validation_fraction of {fraction} "
+                f"from {len(rows)} rows: {error}"
+            ) from None
+        return self.take(kept), self.take(held_out)
 
 
 def weighted_samples(X: Any, y: Array, sample_weight: ArrayLike | None) -> Samples:

@@ -35,6 +35,8 @@ class MultiStepSchedule:
     """
 
     def __init__(self, milestones: Iterable[int], gamma: float = 0.1) -> None:
+        if not isinstance(milestones, Iterable):
+            raise ArgumentError("milestones", "a list of steps", milestones)
         self.milestones = tuple(check_integer("Each milestone", step) for step in milestones)
         self.gamma = check_positive("gamma", gamma)
 
