@@ -230,6 +230,8 @@ def _write_array(file: BinaryIO, array: Any) -> None:
 def _packed_shape(shape: Shape) -> bytes:
     if len(shape) > MAX_RANK:
         raise ValueError(f"An array has {len(shape)} dimensions, and the limit is {MAX_RANK}.")
+    if math.prod(filter(None, shape)) > MAX_ELEMENTS:
+        raise ValueError(f"An array of shape {shape} is past the limit of {MAX_ELEMENTS} elements.")
     return struct.pack(f"<i{len(shape)}q", len(shape), *shape)
 
 
