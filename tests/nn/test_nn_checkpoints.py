@@ -1,8 +1,11 @@
+import pickle
+import random
 import shutil
 
 import numpy as np
 import pytest
 from nn_cases import OPTIMIZERS
+from nn_fuzzing import fuzz_rounds, mutated, with_an_odd_value
 from nn_stored import Reader
 from nn_support import assert_same_arrays, blobs
 
@@ -100,6 +103,34 @@ def test_a_damaged_state_raises_only_value_errors(tmp_path, name):
         except ValueError:
             refused += 1
     assert refused > 100
+
+
+@pytest.mark.parametrize("name", ["NAdam", "SGLD", "LBSGD", "LBFGS"])
+def test_a_mutated_state_changes_nothing_or_trains_on(tmp_path, name):
+    path = tmp_path / "run-0001.states"
+    train(new_run(name), 1, rng=0, epoch_callbacks=nn.Checkpoint(tmp_path / "run"))
+    original, arrays = path.read_bytes(), nn.load_arrays(path)
+    rounds = fuzz_rounds(80)
+    rng, refused = random.Random(f"{name} {rounds}"), 0
+    for _ in range(rounds):
+        if rng.random() < 0.5:
+            path.write_bytes(mutated(original, rng))
+        else:
+            nn.save_arrays(path, arrays | {"header": with_an_odd_value(arrays["header"], rng)})
+        run = new_run(name)
+        before = pickle.dumps(run)
+        try:
+            nn.load_checkpoint(tmp_path / "run", 1, *run)
+        except ValueError:
+            refused += 1
+            assert pickle.dumps(run) == before
+            continue
+        try:
+            train(run, 2, begin_epoch=1, rng=0)
+        except ValueError as error:  # damaged moments may well make the weights diverge
+            if "lower the learning rate" not in str(error):
+                raise
+    assert 0 < refused < rounds
 
 
 def test_a_failed_load_changes_nothing(prefix):

@@ -1,4 +1,4 @@
-"""The .params format. To fuzz for longer, set MLTK_FUZZ_ROUNDS, which is also the seed."""
+"""The .params format."""
 
 import os
 import random
@@ -7,6 +7,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from nn_fuzzing import fuzz_rounds, mutated
 from nn_support import assert_same_arrays
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -112,32 +113,13 @@ def test_every_truncation_is_refused(path):
             nn.load_arrays(path)
 
 
-def mutated(original, rng):
-    contents = bytearray(original)
-    extremes = [0, 1, 2, 3, 7, -1, 2**31 - 1, -(2**31), 2**40, 2**55, 2**63 - 1, 0x7F800001]
-    for _ in range(rng.randint(1, 3)):
-        start = rng.randrange(len(contents) // 4) * 4
-        match rng.randrange(4):
-            case 0:
-                contents[rng.randrange(len(contents))] = rng.randrange(256)
-            case 1:
-                contents[start : start + 4] = struct.pack("<q", rng.choice(extremes))[:4]
-            case 2:
-                contents[start : start + 8] = struct.pack("<q", rng.choice(extremes))
-            case 3:
-                source = rng.randrange(len(original) // 4) * 4
-                piece = original[source : source + rng.choice([0, 4, 8, 12])]
-                contents[start : start + rng.choice([4, 8])] = piece
-    return contents
-
-
 def test_a_mutated_file_is_refused_or_gives_sound_arrays(path):
     empty = {"rows": nn.RowSparse([], np.ones((0, 2)), (3, 2)), "csr": sparse.csr_array((2, 2))}
     originals = []
     for arrays in (DENSE, OTHERS, *([x] for x in (*OTHERS.values(), *empty.values(), np.ones(2)))):
         nn.save_arrays(path, arrays)
         originals.append(path.read_bytes())
-    rounds = int(os.environ.get("MLTK_FUZZ_ROUNDS", 1500))
+    rounds = fuzz_rounds(1500)
     rng, refused = random.Random(rounds), 0
     for _ in range(rounds):
         path.write_bytes(mutated(rng.choice(originals), rng))

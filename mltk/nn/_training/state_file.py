@@ -38,7 +38,7 @@ def load_state(path: FilePath) -> dict[str, Any]:
     try:
         header = json.loads(arrays["header"].tobytes(), object_hook=resolve)
         version, state = header["version"], dict(header.get("state", {}))
-    except (KeyError, RecursionError, TypeError, ValueError):
+    except (LookupError, RecursionError, TypeError, ValueError):
         raise ValueError(f"{os.fspath(path)} is damaged, or holds no training state.") from None
     check_version(os.fspath(path), version, VERSION)
     return state
