@@ -3,7 +3,6 @@
 import math
 import warnings
 from argparse import Namespace
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -86,14 +85,12 @@ def label_order(y: Floats) -> Indices:
 
 def _constant_model(estimator: Any, labels: Indices) -> ModelFile:
     sigmoids = np.empty(0) if estimator.probability else None
-    return replace(
-        ModelFile(
-            svm_type_of(estimator),
-            KERNEL_TYPES[estimator.kernel],
-            rho=np.empty(0),
-            coef=np.empty((0, 0)),
-            vectors=sp.csr_array((0, 1)),
-        ),
+    return ModelFile(
+        svm_type_of(estimator),
+        KERNEL_TYPES[estimator.kernel],
+        rho=np.empty(0),
+        coef=np.empty((0, 0)),
+        vectors=sp.csr_array((0, 1)),
         degree=estimator.degree,
         gamma=estimator.gamma,
         coef0=estimator.coef0,

@@ -47,7 +47,7 @@ def read_training(args: Namespace) -> tuple[Matrix, Floats]:
             )
     if args.kernel != "precomputed":
         return rows.X, rows.y
-    serials = rows.X[:, [0]].toarray()[:, 0]
+    serials = rows.X[:, :1].toarray()[:, 0]
     rows.require(
         serials == serials.round().clip(1, max(1, rows.X.shape[1] - 1)),
         "a precomputed kernel's row must start with 0:N, where N is its serial number, "

@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: tell(f"{name}: warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: _tell_warning(name, message)
             status = _dispatch(words)
         sys.stdout.flush()
         return status
@@ -48,9 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_unwritten_output()
         return PIPE_CLOSED
     except OSError as error:
-        tell(
-            f"{name}: {error.filename}: {error.strerror}." if error.filename else f"{name}: {error}"
-        )
+        where = f"{error.filename}: " if error.filename else ""
+        tell(f"{name}: {where}{error.strerror or error}.")
         _drop_unwritten_output()
     except (ValueError, ImportError) as error:
         tell(f"{name}: {error}")
@@ -77,6 +76,10 @@ def _dispatch(words: list[str]) -> int:
     except SystemExit:  # after the help
         return 0
     return import_module(f"._{command}", __package__).run(args) or 0
+
+
+def _tell_warning(name: str, message: Warning | str) -> None:
+    tell(f"{name}: warning: {' '.join(str(message).splitlines())}")
 
 
 def _drop_unwritten_output() -> None:

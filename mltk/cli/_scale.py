@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from sklearn.utils import gen_batches
 
 from .._solvers.layout import features_in_use, renumbered
-from .._solvers.problem import Floats
+from .._solvers.problem import Floats, Indices
 from ..io._files import write_lines
 from ..io._ranges import Interval, Ranges, Target, read_ranges
 from ..io._rows import Rows, format_rows
@@ -21,14 +21,13 @@ from ._parser import UsageError
 
 BATCH_VALUES = 1 << 18
 DIGITS = 6
+MOST_NAMED = 5  # indices, in a warning
 
 
 def run(args: Namespace) -> None:
     """Print the scaled rows."""
     if not args.lower < args.upper:
-        raise UsageError(
-            f"the lower limit, {args.lower:g}, must be below the upper, {args.upper:g}"
-        )
+        raise UsageError(f"-l {args.lower:g} must be below -u {args.upper:g}")
     if args.target and not args.target[0] < args.target[1]:
         raise UsageError("the first limit of -y must be below the second")
     check_outputs([args.save], [args.data])
@@ -60,12 +59,11 @@ def _measure(args: Namespace, rows: Rows) -> Ranges:
     return Ranges(limits, used[varies], lows[varies], highs[varies], target)
 
 
-def _warn_of_dropped(indices: Any, path: str) -> None:
+def _warn_of_dropped(indices: Indices, path: str) -> None:
     if len(indices):
-        listed = ", ".join(map(str, indices[:5])) + f" and {len(indices) - 5} more" * (
-            len(indices) > 5
-        )
-        warnings.warn(f"{path} has no range for index {listed}: left out.", stacklevel=1)
+        listed, n_more = ", ".join(map(str, indices[:MOST_NAMED])), len(indices) - MOST_NAMED
+        more = f" and {n_more} more" if n_more > 0 else ""
+        warnings.warn(f"{path} has no range for index {listed}{more}: left out.", stacklevel=1)
 
 
 def _print_scaled(args: Namespace, rows: Rows, ranges: Ranges) -> int:

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 from .._solvers.problem import Floats, Matrix
 from ..io._conversion import Estimator
 from ..io._files import write_lines
-from ._answers import laplace_lines, regression_scores
+from ._answers import regression_scores
 from ._console import shows_progress
 from ._fitting import estimator_for, fit
 from ._folds import held_out_predictions, requested_folds
@@ -43,11 +43,7 @@ def train_and_save(
         file = with_probability_data(args, file, estimator, X, y)
     write_lines(path, file.lines())
     if with_log:
-        if is_regressor(estimator) and file.probA is not None:
-            log = [*training_log(file, fitted, X, y), laplace_lines(file.probA[0], gap=" ")]
-        else:
-            log = list(training_log(file, fitted, X, y)) if fitted else ["Total nSV = 0"]
-        print(*log, sep="\n")
+        print(*training_log(file, fitted, X, y), sep="\n")
 
 
 def _cross_validate(args: Namespace, estimator: Estimator, X: Matrix, y: Floats) -> None:

@@ -43,7 +43,7 @@ class Lines:
             if "\0" in line:
                 raise self.error(
                     "this is not UTF-8 or ASCII text. Save it as such or, if it is compressed, "
-                    f"end its name in {' or '.join(COMPRESSORS)}"
+                    f"end its name in one of {', '.join(COMPRESSORS)}"
                 )
             if len(line) > LONGEST_LINE:
                 raise self.error(f"the line is longer than {LONGEST_LINE:,} characters")

@@ -132,7 +132,7 @@ def _read_vectors(lines: Lines, n_coef: int, total: int) -> tuple[Floats, Rows]:
             if count == total:
                 raise lines.error(f"there are more support vectors than total_sv, {total}")
             if not lines.ends_in_line_break:  # LIBSVM ends every line, and a cut can be anywhere
-                raise lines.error("the last line has no line break, so the file seems cut short")
+                raise lines.error("the file seems cut short. If it is whole, end it with a newline")
             words = line.split(maxsplit=n_coef)
             if len(words) < n_coef or ":" in words[n_coef - 1]:
                 raise lines.error(f"a support vector must start with {n_coef} coefficient(s)")
