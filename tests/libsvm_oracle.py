@@ -44,8 +44,13 @@ def write_data(path, rows, y=None):
 
 @on_one_thread
 def train(path, rows, y, options):
+    """Write a model file, and return the training log."""
     data = svm.svm_problem(np.asarray(y, float).tolist(), rows, isKernel="-t 4" in options)
-    svmutil.svm_save_model(str(path), svmutil.svm_train(data, svm.svm_parameter(f"-q {options}")))
+    parameters, log = svm.svm_parameter(options), []
+    parameters.print_func = svm.PRINT_STRING_FUN(log.append)
+    svmutil.svm_save_model(str(path), svmutil.svm_train(data, parameters))
+    svm.libsvm.svm_set_print_string_function(svm.PRINT_STRING_FUN())  # ours is about to be freed
+    return b"".join(log).decode()
 
 
 class Model:

@@ -51,7 +51,7 @@ def run(args: Namespace) -> None:
 
 
 def _axes(args: Namespace) -> Axes:
-    """A parameter without effect keeps one value, and so its place in the line that scripts read."""
+    """A parameter without effect keeps one value, since scripts count on its place in the line."""
     axes = {name: sorted(getattr(args, flag) or []) for name, flag in FLAGS.items()}
     if not any(axes.values()):
         raise UsageError("-log2c and -log2g cannot both be null")
