@@ -1,46 +1,20 @@
 """Run a search's tasks through joblib: on threads, unless the caller configured a backend."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from joblib import effective_n_jobs
+import joblib
 from joblib.parallel import get_active_backend
+from sklearn import get_config
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm import tqdm
 
 from .._solvers.threads import default_thread_count
 from ._results import Record
-from ._tasks import Task, spread
-
-
-class Stopped(BaseException):
-    """Ends a task whose search is over. `error_score` must not catch it."""
-
-
-class Monitor(tqdm):
-    """The progress bar, and the signal for other threads to stop, which Ctrl-C never reaches."""
-
-    monitor_interval = 0  # tqdm's monitor is a thread that would outlive the search
-    is_over = False
-
-    def on_record(self) -> None:
-        self._check()
-        with self.get_lock():
-            self.update()
-
-    def expect(self, n_problems: int) -> None:
-        self._check()
-
-    def on_round(self, violation: float, n_active: int) -> None:
-        self._check()
-
-    def on_solved(self, violation: float) -> None:
-        self._check()
-
-    def _check(self) -> None:
-        if self.is_over:
-            raise Stopped
+from ._tasks import Job, Task, spread
+from ._threads import Monitor, blas_threads
 
 
 def run_tasks(
@@ -52,36 +26,55 @@ def run_tasks(
     verbose: bool,
 ) -> list[Record]:
     """Every task's records, in no particular order."""
-    n_workers = effective_n_jobs(n_jobs)
+    n_workers = joblib.effective_n_jobs(n_jobs)
     # The solver releases the GIL, and starting processes would take longer than many searches.
     backend, _ = get_active_backend(prefer="threads")
-    is_local = n_workers == 1 or getattr(backend, "supports_sharedmem", False)
+    options = {"n_jobs": n_workers, "pre_dispatch": pre_dispatch, "batch_size": 1}
+    n_fits = sum(task.setting.n_candidates for task in tasks)
+    with Monitor(desc="SVMSearchCV", total=n_fits, unit="fit", disable=not verbose) as monitor:
+        if n_workers == 1 or getattr(backend, "supports_sharedmem", False):
+            return _run_here(tasks, X, y, options, monitor)
+        if backend.supports_return_generator:  # for the sake of the progress bar
+            options["return_as"] = "generator"
+        return _run_elsewhere(tasks, X, y, options, monitor)
 
-    def run_each(method: Callable[..., Any], tasks: Sequence[Task]) -> Iterator[Any]:
-        parallel = Parallel(
-            n_workers,
-            prefer="threads",
-            pre_dispatch=pre_dispatch,
-            batch_size=1,
-            return_as="generator",
-        )
+
+def _run_here(
+    tasks: Sequence[Task], X: Any, y: Any, options: dict[str, Any], monitor: Monitor
+) -> list[Record]:
+    n_workers, config = options["n_jobs"], get_config()
+
+    def run_each(jobs: Sequence[Job]) -> list[Any]:
+        # scikit-learn's Parallel would reset the warning filters, which threads share.
+        call = joblib.delayed(monitor.call)
+        parallel = joblib.Parallel(prefer="threads", **options)
+        return list(parallel(call(partial(job, X, y), config) for job in jobs))
+
+    def share_among(n_tasks: int) -> int:
+        return max(1, default_thread_count() // min(n_workers, n_tasks))
+
+    tasks = [replace(task, watcher=monitor) for task in tasks]
+    with blas_threads(share_among(n_workers)) if n_workers > 1 else nullcontext():
+        try:
+            tasks = spread(tasks, n_workers, run_each)
+            if n_workers > 1:
+                tasks = [replace(task, n_threads=share_among(len(tasks))) for task in tasks]
+            return [record for done in run_each([task.run for task in tasks]) for record in done]
+        finally:
+            monitor.stop_all()
+
+
+def _run_elsewhere(
+    tasks: Sequence[Task], X: Any, y: Any, options: dict[str, Any], monitor: Monitor
+) -> list[Record]:
+    def run_each(jobs: Sequence[Job]) -> Iterator[Any]:
         # X and y stay the caller's own objects, by which Dask finds those it has scattered. The
         # task is no argument, since joblib would keep a large one on a single, mortal worker.
-        yield from parallel(delayed(method.__get__(task))(X, y) for task in tasks)
+        yield from Parallel(**options)(delayed(job)(X, y) for job in jobs)
 
-    n_fits = sum(task.setting.n_candidates for task in tasks)
     records: list[Record] = []
-    with Monitor(desc="SVMSearchCV", total=n_fits, unit="fit", disable=not verbose) as monitor:
-        try:
-            if is_local:
-                tasks = [replace(task, watcher=monitor) for task in tasks]
-            tasks = spread(tasks, n_workers, lambda ahead: list(run_each(Task.fit_ahead, ahead)))
-            if is_local and n_workers > 1:
-                share = max(1, default_thread_count() // min(n_workers, len(tasks)))
-                tasks = [replace(task, n_threads=share) for task in tasks]
-            for done in run_each(Task.run, tasks):
-                records += done
-                monitor.update(0 if is_local else len(done))
-        finally:
-            monitor.is_over = True
+    tasks = spread(tasks, options["n_jobs"], run_each)
+    for done in run_each([task.run for task in tasks]):
+        records += done
+        monitor.update(len(done))
     return records

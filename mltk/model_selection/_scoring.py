@@ -36,6 +36,8 @@ class Scoring:
     sees_only_predictions
         Whether the scorers are of scikit-learn's making. They score a last step on transformed
         rows as they would the pipeline; any other callable gets the whole of it, and raw rows.
+    is_accuracy
+        Whether the only metric is accuracy, if the estimator is one of our classifiers.
     """
 
     def __init__(self, estimator: BaseEstimator, scoring: Any, error_score: float | str) -> None:
@@ -50,6 +52,7 @@ class Scoring:
         self.sees_only_predictions = all(
             each is None or isinstance(each, str | MADE_SCORER) for each in given
         )
+        self.is_accuracy = scoring is None or (isinstance(scoring, str) and scoring == "accuracy")
 
     def __call__(self, estimator: BaseEstimator, X: Any, y: Any, params: Parameters) -> Scores:
         """Score, with failures noted unless `error_score` is "raise"."""

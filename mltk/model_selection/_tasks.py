@@ -1,16 +1,19 @@
 """Cut a search into units of work. The results do not depend on how it is cut."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeAlias
 
 from .._solvers.problem import Progress
 from ._fold import EarlierSteps, Fold, Split, SplitData
+from ._judge import Judge
 from ._plan import Setting, Walk
 from ._results import Record
 from ._scoring import Scoring
 from ._walk import Walker
+
+Job: TypeAlias = Callable[[Any, Any], Any]  # of X and y
 
 
 class Watcher(Progress, Protocol):
@@ -45,9 +48,8 @@ class Task:
             ]
         n_candidates = self.setting.n_candidates
         fold = Fold(data, earlier)
-        walker = Walker(
-            fold, self.scoring, self.scores_train, n_candidates, self.n_threads, self.watcher
-        )
+        judge = Judge(fold, self.scoring, self.scores_train)
+        walker = Walker(fold, judge, n_candidates, self.n_threads, self.watcher)
         seconds = earlier.seconds / n_candidates if earlier else 0
         return [self._report(each, seconds) for walk in self.walks for each in walker.take(walk)]
 
@@ -84,9 +86,7 @@ class Task:
 
 
 def spread(
-    tasks: Sequence[Task],
-    n_workers: int,
-    fit_ahead: Callable[[Sequence[Task]], Sequence[EarlierSteps | str | None]],
+    tasks: Sequence[Task], n_workers: int, run_each: Callable[[Sequence[Job]], Iterable[Any]]
 ) -> list[Task]:
     """Cut the last round of tasks into pieces, so that all the workers finish together.
 
@@ -95,6 +95,7 @@ def spread(
     whole, last_round = tasks[:-n_workers], tasks[-n_workers:]
     cut = [task.pieces(n_workers) for task in last_round]
     sharing = [each for each in cut if len(each) > 1 and each[0].setting.has_earlier_steps]
-    for pieces, earlier in zip(sharing, fit_ahead([each[0] for each in sharing]), strict=True):
+    fitted = run_each([pieces[0].fit_ahead for pieces in sharing]) if sharing else []
+    for pieces, earlier in zip(sharing, fitted, strict=True):
         pieces[:] = [replace(piece, earlier=earlier) for piece in pieces]
     return [*whole, *(piece for pieces in cut for piece in pieces)]

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 
 from .._solvers.kernel_functions import TrainingKernel
@@ -19,9 +18,9 @@ from ..svm._kernels import Named, kernel_source, stored_kernel
 from ..svm._parameters import check_parameters
 from ..svm._reporting import CAUSE_AND_CURE
 from ._fold import Fold
+from ._judge import Judge
 from ._plan import Walk, is_own_svm, last_step
 from ._results import Record
-from ._scoring import Scores, Scoring
 from ._shared_kernels import MATRIX_SHARE, SharedKernels, bytes_to_store, is_worth_storing
 
 LONG_FIT_ROWS = 4000  # below this, a fit ends soon enough without anyone watching it
@@ -43,21 +42,11 @@ class Walker:
     """Takes walks on one fold."""
 
     fold: Fold
-    scoring: Scoring
-    scores_train: bool
+    judge: Judge
     n_candidates: int  # on this fold, whoever fits them: how they are fitted depends on it
     n_threads: int | None
     observer: Progress | None
     shared: SharedKernels = field(default_factory=SharedKernels)
-
-    def __post_init__(self) -> None:
-        split, data = self.fold.split, self.fold.data
-        self._parts = [(split.test, data.y(split.test), split.test_score_params)]
-        if self.scores_train:
-            self._parts.append((split.train, data.y(split.train), split.train_score_params))
-        # Routed metadata may be meant for a transformer, which only the pipeline can tell.
-        is_routed = bool(split.test_score_params) and get_config()["enable_metadata_routing"]
-        self._scores_last_step = self.scoring.sees_only_predictions and not is_routed
 
     def take(self, walk: Walk) -> Iterator[Record]:
         """Yield each candidate's record."""
@@ -76,12 +65,12 @@ class Walker:
             X = deepcopy(X) if self.fold.earlier else X  # the estimator might overwrite it
             estimator.fit(*((X,) if y is None else (X, y)), **self.fold.fit_params)
         except Exception as error:
-            record.fit_error = self.scoring.failure(error)
+            record.fit_error = self.judge.scoring.failure(error)
         record.fit_time = time.perf_counter() - start
         if not record.fit_error:
             if getattr(last_step(estimator)[1], "fit_status_", 0):
                 record.unconverged = "the solver stopped early. Fit one alone to see why"
-            self._score(record, estimator)
+            self.judge.score(record, estimator)
         return record
 
     def _along_C(self, walk: Walk) -> Iterator[Record]:
@@ -92,14 +81,14 @@ class Walker:
             svm = copy(svm)  # a scorer may have kept the last one
             if C is not None:
                 svm.C = C
-            if settled and self._scores_last_step:
+            if settled and self.judge.needs_only_last_step:
                 yield replace(settled, candidate=candidate, fit_time=0.0, score_time=0.0)
                 continue
             try:
                 ground = ground or self._prepare(svm, X)
                 solutions = self._fit(svm, walk.estimator, ground, is_warm)
             except Exception as error:
-                record.fit_error, is_warm = self.scoring.failure(error), False
+                record.fit_error, is_warm = self.judge.scoring.failure(error), False
                 record.fit_time = time.perf_counter() - start
                 yield record
                 continue
@@ -107,7 +96,7 @@ class Walker:
             record.unconverged = _cause_of_stop(solutions)
             # Under a step limit, a head start would change the result.
             is_warm = not record.unconverged and svm.max_iter < 0
-            self._score(record, svm, ground.scoring_X)
+            self.judge.score(record, svm, ground.scoring_X)
             if not record.unconverged and _ignores_larger_C(svm, ground, solutions):
                 settled = record
             yield record
@@ -128,10 +117,10 @@ class Walker:
 
     def _with_stored_values(self, svm: Any, source: Named, ground: Ground) -> Ground:
         others = []
-        if self._scores_last_step:
+        if self.judge.needs_only_last_step:
             try:
-                for rows, _, _ in self._parts:
-                    others.append(source.check_new(svm, self.fold.scoring_X(rows, svm)))
+                for part in self.judge.parts:
+                    others.append(source.check_new(svm, self.fold.scoring_X(part.rows, svm)))
             except Exception:  # a fault of the scoring, which will meet it again and report it
                 return ground
         megabytes = bytes_to_store(ground.X, others) / 2**20
@@ -156,26 +145,6 @@ class Walker:
         solutions = svm._fit_checked(ground.X, ground.y, ground.weights, ground.kernel, observer)
         svm.warm_start = given.warm_start
         return list(solutions)
-
-    def _score(self, record: Record, last: Any, scoring_X: Sequence[Any] | None = None) -> None:
-        for part, (rows, y, params) in enumerate(self._parts):
-            start, estimator = time.perf_counter(), last
-            try:
-                if scoring_X:
-                    X = scoring_X[part]
-                elif self._scores_last_step and is_own_svm(last):
-                    X = self.fold.scoring_X(rows, last)
-                else:
-                    estimator = self.fold.whole(last)
-                    X = self.fold.data.X(rows, estimator)
-            except Exception as error:
-                scores = Scores(errors=[self.scoring.failure(error)])
-            else:
-                scores = self.scoring(estimator, X, y, params)
-            if part == 0:
-                record.test, record.score_time = scores, time.perf_counter() - start
-            else:
-                record.train = scores
 
 
 def _cause_of_stop(solutions: Sequence[Solution]) -> str | None:
