@@ -23,8 +23,6 @@ from ._plan import Walk, is_own_svm, last_step
 from ._results import Record
 from ._shared_kernels import MATRIX_SHARE, SharedKernels, bytes_to_store, is_worth_storing
 
-LONG_FIT_ROWS = 4000  # below this, a fit ends soon enough without anyone watching it
-
 
 @dataclass(frozen=True)
 class Ground:
@@ -141,8 +139,9 @@ class Walker:
         svm.warm_start, svm.n_threads = is_warm, given.n_threads or self.n_threads
         if hasattr(given, "random_state"):
             svm.random_state = deepcopy(given.random_state)  # as in a clone
-        observer = self.observer if len(ground.y) >= LONG_FIT_ROWS else None
-        solutions = svm._fit_checked(ground.X, ground.y, ground.weights, ground.kernel, observer)
+        solutions = svm._fit_checked(
+            ground.X, ground.y, ground.weights, ground.kernel, self.observer
+        )
         svm.warm_start = given.warm_start
         return list(solutions)
 
