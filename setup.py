@@ -13,17 +13,23 @@ HEADERS = [str(path) for path in sorted(SOLVERS.rglob("*.h"))]
 
 # Level -> (bytes in a vector, compiler flags). The flags reach loops.c alone, so the package
 # imports on any processor. "wide" is AVX-512's body in baseline instructions, for tests.
-LEVELS = {"baseline": (16, []), "wide": (64, [])}
+PLAIN_LEVELS = {"plain": (0, [])}
+VECTOR_LEVELS = {"baseline": (16, []), "wide": (64, [])}
 X86_LEVELS = {"avx2": (32, ["-mavx2", "-mfma"]), "avx512": (64, ["-mavx512dq", "-mfma"])}
-IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 LOOP_FLAGS = ["-O3", "-ffp-contract=fast", "-fvisibility=hidden", "-Wno-psabi"]
+MSVC_FLAGS = ["/std:c11", "/experimental:c11atomics"]
+
+# MLTK_PLAIN_LOOPS=1 builds what a compiler without vector types gets.
+WANTS_PLAIN_LOOPS = os.environ.get("MLTK_PLAIN_LOOPS") == "1"
+# MLTK_BOUNDS_CHECKS=1 is for `make sanitize`.
+CHECKS_BOUNDS = os.environ.get("MLTK_BOUNDS_CHECKS") == "1"
 
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
-    "boundscheck": False,
+    "boundscheck": CHECKS_BOUNDS,
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": CHECKS_BOUNDS,
     "cdivision": True,
 }
 
@@ -33,9 +39,10 @@ class BuildWithLoops(build_ext):
 
     def build_extension(self, extension: Extension) -> None:
         """Build one module."""
+        extension.extra_compile_args = MSVC_FLAGS if self._is_msvc() else ["-O2"]
         if extension.name.endswith(".vector_loops"):
-            levels = LEVELS | X86_LEVELS if IS_X86 else LEVELS
-            extension.define_macros = [("HAS_X86_LEVELS", str(int(IS_X86)))]
+            levels = self._levels()
+            extension.define_macros = [(f"HAS_{level.upper()}", None) for level in levels]
             extension.extra_objects = [
                 self._compile_loops(level, bits, *levels[level])
                 for level in levels
@@ -43,13 +50,22 @@ class BuildWithLoops(build_ext):
             ]
         super().build_extension(extension)
 
+    def _is_msvc(self) -> bool:
+        return self.compiler.compiler_type == "msvc"
+
+    def _levels(self) -> dict[str, tuple[int, list[str]]]:
+        if WANTS_PLAIN_LOOPS or self._is_msvc():
+            return PLAIN_LEVELS
+        is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+        return PLAIN_LEVELS | VECTOR_LEVELS | (X86_LEVELS if is_x86 else {})
+
     def _compile_loops(self, level: str, bits: int, vector_bytes: int, flags: list[str]) -> str:
         table = f"loops_{level}_{bits}"
         [built] = self.compiler.compile(
             [str(SOLVERS / "simd" / "loops.c")],
             output_dir=os.path.join(self.build_temp, table),
             macros=[("TABLE", table), ("REAL_BITS", bits), ("VECTOR_BYTES", vector_bytes)],
-            extra_postargs=LOOP_FLAGS + flags,
+            extra_postargs=MSVC_FLAGS if self._is_msvc() else LOOP_FLAGS + flags,
         )
         return built
 
@@ -60,7 +76,6 @@ extensions = [
         [str(source)],
         include_dirs=[str(SOLVERS)],
         depends=[*HEADERS, str(SOLVERS / "simd" / "loops.c")],
-        extra_compile_args=["-O2"],
     )
     for source in sorted(SOLVERS.glob("*.pyx"))
 ]

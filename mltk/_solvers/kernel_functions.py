@@ -54,6 +54,8 @@ class KernelFunction:
             bounds = self._error_bounds(tiler)
             refuse_overflow(bounds.magnitude**2)
             if self.name != "linear":
+                if bounds.suits_float32:
+                    tiler.targets.keep_rounded()
                 return TrainingKernel.of(TiledKernel(tiler, *bounds))
             constant = np.sum(centre**2)
             refuse_overflow(constant)

@@ -71,10 +71,10 @@ def choose_layout(X: Matrix, centre: Floats) -> Layout:
 
 
 def make_points(X: Matrix, centre: Floats, scale: float, *, sparse: bool) -> Points:
-    """(X - centre) * scale, in sparse form if X is sparse or the layout needs it."""
+    """(X - centre) * scale, for tiles that take sparse or dense rows."""
     if sp.issparse(X):
-        return Points(X, subtract(X, centre), centre, scale)
-    return Points(X, centred_csr(X, centre) if sparse else X, centre, scale)
+        return Points(X, subtract(X, centre), centre, scale, sparse)
+    return Points(X, centred_csr(X, centre) if sparse else X, centre, scale, sparse)
 
 
 def subtract(X: Matrix, centre: Floats) -> Matrix:

@@ -7,7 +7,7 @@ from .kernel cimport Indices
 from .memory cimport cut, reserve
 from .team cimport Loop, Worker
 from .tiles cimport DENSE, INVERTED, STRIP_ROWS, Slab, Strip
-from .vector_loops cimport Loops, is_precise, padded_width, real
+from .vector_loops cimport TILE_VECTORS, Loops, is_precise, padded_width, real
 
 cdef enum:
     SLAB_PANELS = 16         # bounds the rounding of a sum: see SUM_ROUNDINGS in rounding.py
@@ -69,7 +69,7 @@ cdef void sweep_chunk(const void* context, Py_ssize_t chunk, char* scratch) noex
 
 
 cdef Py_ssize_t slab_size(Tiler tiler, const Loops* loops) noexcept nogil:
-    cdef Py_ssize_t panel = padded_width(loops, 1), n_panels = SLAB_PANELS
+    cdef Py_ssize_t panel = TILE_VECTORS * loops.lanes, n_panels = SLAB_PANELS
     if tiler.layout != INVERTED:
         n_panels = SLAB_BYTES // (panel * loops.item_size * tiler.sources.raw.n_features)
     return panel * max(1, min(n_panels, SLAB_PANELS))

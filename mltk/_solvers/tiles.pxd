@@ -1,13 +1,13 @@
 from .points cimport Points
-from .vector_loops cimport Function, Loops, Tile
+from .vector_loops cimport Function, Loops, Tile, TileRow
+
+cdef enum:
+    STRIP_ROWS = 48              # a multiple of DENSE_ROWS; the tile stays in the first-level cache
 
 cpdef enum Layout:
     DENSE
     SPARSE
     INVERTED
-
-cdef enum:
-    STRIP_ROWS = 24  # a multiple of DENSE_ROWS
 
 cdef struct Slab:                # a tile's columns: source points, packed once for all threads
     const Loops* loops
@@ -15,16 +15,16 @@ cdef struct Slab:                # a tile's columns: source points, packed once 
     Py_ssize_t size, width, tile_width
     void* terms
     void* values
+    char* room                   # for converting a few points
     Py_ssize_t* starts           # INVERTED: where each feature's values begin
     int* columns                 # INVERTED: the column of each value
 
-cdef struct Strip:               # a tile's rows: a few target points, converted by one thread
+cdef struct Strip:               # a tile's rows: a few target points, in one thread's hands
     const Py_ssize_t* indices
     Tile tile
     void* terms
-    void* values
-    Py_ssize_t* starts           # unless DENSE, the rest of their CSR form
-    int* features
+    TileRow* rows
+    char* room                   # for those that need converting
 
 
 cdef class Tiler:

@@ -6,23 +6,21 @@ The layout decides how the dot products are formed:
 DENSE     a matrix product in registers;
 SPARSE    each non-zero of a target scales one row of the transposed sources;
 INVERTED  each non-zero of a target visits only the sources that share its feature.
-
-Points are centred, scaled and rounded on their way into a tile, so the data is never copied whole.
 """
 
 cimport cython
-from libc.math cimport log2
+from libc.math cimport INFINITY, log2
 from libc.string cimport memset
 
 from .memory cimport cut
 from .rows cimport Row, merged_distance, row_of
 from .vector_loops cimport (
     DENSE_ROWS,
-    DENSE_VECTORS,
     EXP2,
-    PANEL_VECTORS,
+    MOST_LANES,
     POWER,
     TANH,
+    TILE_VECTORS,
     is_precise,
     padded_width,
     real,
@@ -38,36 +36,46 @@ cdef inline double term_of(Tiler tiler, Points points, Py_ssize_t i) noexcept no
     return (-points.squared_norms[i] if tiler.function.shape == EXP2 else tiler.offset) / 2
 
 
-cdef inline void spread(Points points, Py_ssize_t i, real* out, Py_ssize_t stride) noexcept nogil:
-    """Write point i into `out`, which must hold zeros if the points are sparse."""
-    cdef Row row = row_of(&points.centred, i)
-    cdef double scale = points.scale
-    cdef const double* centre = &points.centre[0]
-    cdef Py_ssize_t k
-    if row.features == NULL:
-        for k in range(row.size):
-            out[k * stride] = <real>((row.values[k] - centre[k]) * scale)
-    else:
-        for k in range(row.size):
-            out[row.features[k] * stride] = <real>(row.values[k] * scale)
-
-
 cdef void pack_slab(Tiler tiler, Slab* slab, real* values) noexcept nogil:
-    cdef Py_ssize_t n_features = tiler.sources.raw.n_features, column, within
-    cdef Py_ssize_t vectors = DENSE_VECTORS if tiler.layout == DENSE else PANEL_VECTORS
-    cdef Py_ssize_t panel_width = vectors * slab.loops.lanes
-    cdef real* panel
-    memset(slab.terms, 0, slab.width * sizeof(real))
+    cdef Py_ssize_t column
     for column in range(slab.size):
         (<real*>slab.terms)[column] = <real>term_of(tiler, tiler.sources, slab.indices[column])
+    for column in range(slab.size, slab.width):  # padding has no weight, but must stay finite
+        (<real*>slab.terms)[column] = -INFINITY if tiler.function.shape == EXP2 else 0
     if tiler.layout == INVERTED:
         invert(tiler.sources, slab, values)
-        return
-    memset(values, 0, slab.width * n_features * sizeof(real))
-    for column in range(slab.size):
-        within = column % panel_width
-        panel = values + (column - within) * n_features
-        spread(tiler.sources, slab.indices[column], panel + within, panel_width)
+    else:
+        fill_panels(
+            tiler.sources, slab,
+            slab.loops.dense_width if tiler.layout == DENSE else slab.tile_width, values,
+        )
+
+
+cdef void fill_panels(
+    Points sources, Slab* slab, Py_ssize_t full_width, real* values
+) noexcept nogil:
+    """Write the sources as columns, a vector of them at a time. The last one pads the slab."""
+    cdef Py_ssize_t n_features = sources.raw.n_features, lanes = slab.loops.lanes
+    cdef Py_ssize_t column = 0, first, width, lane, k
+    cdef Py_ssize_t[MOST_LANES] indices
+    cdef TileRow[MOST_LANES] rows
+    cdef real* out
+    if sources.is_sparse:
+        memset(values, 0, slab.width * n_features * sizeof(real))
+    while column < slab.width:
+        first = column - column % full_width
+        out = values + first * n_features + column - first
+        width = min(full_width, slab.width - first)
+        for lane in range(lanes):
+            indices[lane] = slab.indices[min(column + lane, slab.size - 1)]
+        sources.stage(slab.loops, indices, lanes, rows, slab.room)
+        if sources.is_sparse:
+            for lane in range(lanes):
+                for k in range(rows[lane].size):
+                    out[rows[lane].features[k] * width + lane] = (<real*>rows[lane].values)[k]
+        else:
+            slab.loops.transpose_rows(rows, out, width)
+        column += lanes
 
 
 cdef void invert(Points sources, Slab* slab, real* values) noexcept nogil:
@@ -89,27 +97,13 @@ cdef void invert(Points sources, Slab* slab, real* values) noexcept nogil:
             slab.columns[place], values[place] = <int>column, <real>(row.values[k] * sources.scale)
 
 
-cdef void stage_strip(Tiler tiler, Strip* strip, real* values) noexcept nogil:
-    cdef Py_ssize_t n_features = tiler.targets.raw.n_features, r, k, size = 0
-    cdef Py_ssize_t n_rows = strip.tile.n_rows, padded_rows = round_up(n_rows, DENSE_ROWS)
-    cdef double scale = tiler.targets.scale
-    cdef Row row
-    for r in range(padded_rows):
-        (<real*>strip.terms)[r] = (
-            <real>term_of(tiler, tiler.targets, strip.indices[r]) if r < n_rows else 0
-        )
-    if tiler.layout == DENSE:
-        memset(values, 0, padded_rows * n_features * sizeof(real))
-        for r in range(n_rows):
-            spread(tiler.targets, strip.indices[r], values + r * n_features, 1)
-        return
+cdef void stage_strip(Tiler tiler, const Loops* loops, Strip* strip, real* terms) noexcept nogil:
+    cdef Py_ssize_t r, n_rows = strip.tile.n_rows
+    tiler.targets.stage(loops, strip.indices, n_rows, strip.rows, strip.room)
     for r in range(n_rows):
-        row, strip.starts[r] = row_of(&tiler.targets.centred, strip.indices[r]), size
-        for k in range(row.size):
-            strip.features[size + k] = row.features[k]
-            values[size + k] = <real>(row.values[k] * scale)
-        size += row.size
-    strip.starts[n_rows] = size
+        terms[r] = <real>term_of(tiler, tiler.targets, strip.indices[r])
+    for r in range(n_rows, round_up(n_rows, DENSE_ROWS)):
+        strip.rows[r], terms[r] = strip.rows[0], terms[0]
 
 
 cdef void inverted_arguments(const Slab* slab, const Strip* strip, real* entries) noexcept nogil:
@@ -117,11 +111,13 @@ cdef void inverted_arguments(const Slab* slab, const Strip* strip, real* entries
     cdef const real* column_terms = <const real*>slab.terms
     cdef Py_ssize_t r, k, place, column
     cdef real value, row_term
+    cdef TileRow row
     for r in range(strip.tile.n_rows):
         memset(entries, 0, slab.width * sizeof(real))
-        for k in range(strip.starts[r], strip.starts[r + 1]):
-            value = (<const real*>strip.values)[k]
-            for place in range(slab.starts[strip.features[k]], slab.starts[strip.features[k] + 1]):
+        row = strip.rows[r]
+        for k in range(row.size):
+            value = (<const real*>row.values)[k]
+            for place in range(slab.starts[row.features[k]], slab.starts[row.features[k] + 1]):
                 entries[slab.columns[place]] += value * source_values[place]
         row_term = (<const real*>strip.terms)[r]
         for column in range(slab.width):
@@ -192,25 +188,22 @@ cdef class Tiler:
             slab.starts = <Py_ssize_t*>cut(cursor, (n_features + 1) * sizeof(Py_ssize_t))
             slab.columns = <int*>cut(cursor, n_values * sizeof(int))
         else:
-            slab.tile_width, n_values = padded_width(loops, 1), slab.width * n_features
+            slab.tile_width, n_values = TILE_VECTORS * loops.lanes, slab.width * n_features
             slab.starts, slab.columns = NULL, NULL
         slab.terms = cut(cursor, slab.width * loops.item_size)
         slab.values = cut(cursor, n_values * loops.item_size)
+        slab.room = <char*>cut(cursor, loops.lanes * self.sources.longest_row * loops.item_size)
         return slab
 
     cdef Strip plan_strip(self, const Slab* slab, char** cursor) noexcept nogil:
         """Lay out room for any strip of targets, and its tile, at `cursor`."""
-        cdef Py_ssize_t item_size = slab.loops.item_size
-        cdef Py_ssize_t n_values = STRIP_ROWS * (
-            self.targets.raw.n_features if self.layout == DENSE else self.targets.longest_row
-        )
+        cdef Py_ssize_t column_bytes = STRIP_ROWS * slab.loops.item_size
         cdef Strip strip
-        strip.terms = cut(cursor, STRIP_ROWS * item_size)
+        strip.terms = cut(cursor, column_bytes)
         strip.indices, strip.tile = NULL, Tile(NULL, 0, slab.tile_width, strip.terms, NULL)
-        strip.tile.entries = cut(cursor, STRIP_ROWS * slab.tile_width * item_size)
-        strip.values = cut(cursor, n_values * item_size)
-        strip.starts = <Py_ssize_t*>cut(cursor, (STRIP_ROWS + 1) * sizeof(Py_ssize_t))
-        strip.features = <int*>cut(cursor, 0 if self.layout == DENSE else n_values * sizeof(int))
+        strip.tile.entries = cut(cursor, slab.tile_width * column_bytes)
+        strip.rows = <TileRow*>cut(cursor, STRIP_ROWS * sizeof(TileRow))
+        strip.room = <char*>cut(cursor, self.targets.longest_row * column_bytes)
         return strip
 
     cdef void pack(self, Slab* slab) noexcept nogil:
@@ -224,20 +217,21 @@ cdef class Tiler:
     ) noexcept nogil:
         strip.indices, strip.tile.n_rows = indices, n_rows
         if is_precise(slab.loops):
-            stage_strip(self, strip, <double*>strip.values)
+            stage_strip(self, slab.loops, strip, <double*>strip.terms)
         else:
-            stage_strip(self, strip, <float*>strip.values)
+            stage_strip(self, slab.loops, strip, <float*>strip.terms)
 
     cdef void make_tile(self, const Slab* slab, Strip* strip, Py_ssize_t column) noexcept nogil:
         """Fill the strip's tile with its arguments against the slab, from `column` on."""
         cdef const Loops* loops = slab.loops
         cdef Py_ssize_t n_features = self.sources.raw.n_features
         cdef const char* panel = <char*>slab.values + column * n_features * loops.item_size
+        strip.tile.width = min(slab.tile_width, slab.width - column)
         strip.tile.column_terms = <char*>slab.terms + column * loops.item_size
         if self.layout == DENSE:
-            loops.dense_arguments(&strip.tile, strip.values, n_features, panel)
+            loops.dense_arguments(&strip.tile, strip.rows, panel)
         elif self.layout == SPARSE:
-            loops.sparse_arguments(&strip.tile, strip.starts, strip.features, strip.values, panel)
+            loops.sparse_arguments(&strip.tile, strip.rows, panel)
         elif is_precise(loops):
             inverted_arguments(slab, strip, <double*>strip.tile.entries)
         else:

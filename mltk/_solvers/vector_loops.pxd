@@ -4,9 +4,10 @@ ctypedef fused real:
 
 cdef extern from "simd/loops.h" nogil:
     enum:
-        PANEL_VECTORS
-        DENSE_VECTORS
+        TILE_VECTORS
+        HALF_TILE_VECTORS
         DENSE_ROWS
+        MOST_LANES
 
     ctypedef enum Shape:
         POWER
@@ -16,6 +17,11 @@ cdef extern from "simd/loops.h" nogil:
     ctypedef struct Function:
         Shape shape
         int degree
+
+    ctypedef struct TileRow:
+        const void* values
+        const int* features
+        Py_ssize_t size
 
     ctypedef struct Tile:
         void* entries
@@ -33,11 +39,11 @@ cdef extern from "simd/loops.h" nogil:
         Py_ssize_t top
 
     ctypedef struct Loops:
-        Py_ssize_t item_size, lanes
-        void dense_arguments(const Tile*, const void*, Py_ssize_t, const void*) noexcept nogil
-        void sparse_arguments(
-            const Tile*, const Py_ssize_t*, const int*, const void*, const void*
-        ) noexcept nogil
+        Py_ssize_t item_size, lanes, dense_width
+        void convert_row(void*, const double*, const double*, double, Py_ssize_t) noexcept nogil
+        void transpose_rows(const TileRow*, void*, Py_ssize_t) noexcept nogil
+        void dense_arguments(const Tile*, const TileRow*, const void*) noexcept nogil
+        void sparse_arguments(const Tile*, const TileRow*, const void*) noexcept nogil
         void store_values(const Tile*, Function, void*, Py_ssize_t) noexcept nogil
         void weigh_values(
             const Tile*, Function, const void*, Py_ssize_t, Py_ssize_t, void*
@@ -70,4 +76,4 @@ cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t multiple) noexcept 
 
 cdef inline Py_ssize_t padded_width(const Loops* loops, Py_ssize_t count) noexcept nogil:
     """The width of the narrowest tile with `count` columns."""
-    return round_up(count, PANEL_VECTORS * loops.lanes)
+    return round_up(count, HALF_TILE_VECTORS * loops.lanes)

@@ -13,7 +13,7 @@ cdef str chosen_level
 
 def available_levels():
     """The levels that this processor runs, fastest first."""
-    levels = ["avx512", "avx2", "baseline", "wide"]
+    levels = ["avx512", "avx2", "baseline", "plain", "wide"]
     return [level for level in levels if find_loops(level.encode(), True) != NULL]
 
 

@@ -1,4 +1,4 @@
-/* The kernel functions, on the PANEL_VECTORS vectors of one row of a tile. */
+/* The kernel functions, on a few vectors of one row of a tile. */
 #include <float.h>
 
 #include "loops.h"
@@ -17,7 +17,7 @@ static const real EXP2_POLYNOMIAL[] = {
 };
 
 enum {
-    TOGETHER = 4,
+    TOGETHER = HALF_TILE_VECTORS,
     EXP2_TERMS = sizeof EXP2_POLYNOMIAL / sizeof(real),
     FRACTION_BITS = BY_PRECISION(FLT_MANT_DIG, DBL_MANT_DIG) - 1,
     /* Smaller powers of two become 0: their products would be subnormal, which is slow. */
@@ -36,8 +36,8 @@ INLINE void powers_of_two(const vector *t, vector *power) {
         EACH(v, TOGETHER) power[v] = power[v] * fraction[v] + EXP2_POLYNOMIAL[i + 1];
     }
     EACH(v, TOGETHER) {
-        const vector scaled = (vector)((bits)power[v] + ((bits)rounded[v] << FRACTION_BITS));
-        power[v] = keep_where((bits)(t[v] > (real)LEAST_EXPONENT), scaled);
+        const bits scaled = bits_of(power[v]) + (bits_of(rounded[v]) << FRACTION_BITS);
+        power[v] = keep_where(exceeds(t[v], splat(LEAST_EXPONENT)), from_bits(scaled));
     }
 }
 
@@ -45,28 +45,26 @@ INLINE void hyperbolic_tangents(const vector *t, vector *tangent) {
     const real two_log2_e = (real)2.8853900817779268;
     const word sign = (word)1 << (REAL_BITS - 1);
     vector exponent[TOGETHER], decay[TOGETHER];
-    EACH(v, TOGETHER) exponent[v] = (vector)((bits)t[v] | sign) * two_log2_e;
+    EACH(v, TOGETHER) exponent[v] = from_bits(bits_of(t[v]) | sign) * two_log2_e;
     powers_of_two(exponent, decay);
     EACH(v, TOGETHER) {
-        tangent[v] = (vector)((bits)((1 - decay[v]) / (1 + decay[v])) | ((bits)t[v] & sign));
+        tangent[v] = from_bits(bits_of((1 - decay[v]) / (1 + decay[v])) | (bits_of(t[v]) & sign));
     }
 }
 
 INLINE void evaluate(Shape shape, int degree, const real *arguments, vector *values) {
-    vector t[PANEL_VECTORS];
-    EACH(v, PANEL_VECTORS) t[v] = load(arguments + v * LANES);
+    vector t[TOGETHER];
+    EACH(v, TOGETHER) t[v] = load(arguments + v * LANES);
     if (shape == EXP2) {
-        EACH(i, PANEL_VECTORS / TOGETHER) powers_of_two(t + i * TOGETHER, values + i * TOGETHER);
+        powers_of_two(t, values);
     } else if (shape == TANH) {
-        EACH(i, PANEL_VECTORS / TOGETHER) {
-            hyperbolic_tangents(t + i * TOGETHER, values + i * TOGETHER);
-        }
+        hyperbolic_tangents(t, values);
     } else {
-        EACH(v, PANEL_VECTORS) values[v] = degree & 1 ? t[v] : splat(1);
+        EACH(v, TOGETHER) values[v] = degree & 1 ? t[v] : splat(1);
         while (degree >>= 1) {
-            EACH(v, PANEL_VECTORS) t[v] *= t[v];
+            EACH(v, TOGETHER) t[v] *= t[v];
             if (degree & 1) {
-                EACH(v, PANEL_VECTORS) values[v] *= t[v];
+                EACH(v, TOGETHER) values[v] *= t[v];
             }
         }
     }

@@ -3,21 +3,22 @@
 
 #include "loops.h"
 
-extern const Loops loops_baseline_32, loops_baseline_64, loops_wide_32, loops_wide_64;
-#if HAS_X86_LEVELS
-extern const Loops loops_avx2_32, loops_avx2_64, loops_avx512_32, loops_avx512_64;
-#endif
+#define OFFER(name, is_supported)                                      \
+    if (!strcmp(level, #name) && (is_supported)) {                     \
+        extern const Loops loops_##name##_32, loops_##name##_64;       \
+        return precise ? &loops_##name##_64 : &loops_##name##_32;      \
+    }
 
-/* NULL for a level that is unknown, or beyond this processor. */
+/* NULL for a level that is unknown, was not built, or is beyond this processor. */
 static const Loops *find_loops(const char *level, int precise) {
-    if (!strcmp(level, "baseline")) return precise ? &loops_baseline_64 : &loops_baseline_32;
-    if (!strcmp(level, "wide")) return precise ? &loops_wide_64 : &loops_wide_32;
-#if HAS_X86_LEVELS
-    if (!__builtin_cpu_supports("fma")) return NULL;
-    if (!strcmp(level, "avx2") && __builtin_cpu_supports("avx2"))
-        return precise ? &loops_avx2_64 : &loops_avx2_32;
-    if (!strcmp(level, "avx512") && __builtin_cpu_supports("avx512dq"))
-        return precise ? &loops_avx512_64 : &loops_avx512_32;
+    OFFER(plain, 1)
+#ifdef HAS_BASELINE
+    OFFER(baseline, 1)
+    OFFER(wide, 1)
+#endif
+#ifdef HAS_AVX2
+    OFFER(avx2, __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2"))
+    OFFER(avx512, __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx512dq"))
 #endif
     return NULL;
 }

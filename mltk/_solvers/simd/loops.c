@@ -1,12 +1,16 @@
 /* One table of vector loops. setup.py compiles this file once per instruction set and precision,
  * defining TABLE, REAL_BITS and VECTOR_BYTES. */
+#include "argument_loops.h"
 #include "row_loops.h"
 #include "step_loops.h"
-#include "tile_loops.h"
+#include "value_loops.h"
 
 const Loops TABLE = {
     .item_size = sizeof(real),
     .lanes = LANES,
+    .dense_width = DENSE_WIDTH,
+    .convert_row = convert_row,
+    .transpose_rows = transpose_rows,
     .dense_arguments = dense_arguments,
     .sparse_arguments = sparse_arguments,
     .store_values = store_values,

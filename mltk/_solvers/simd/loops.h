@@ -6,9 +6,10 @@
 #include <stddef.h>
 
 enum {
-    PANEL_VECTORS = 8, /* a tile's width is a multiple of this many vectors */
-    DENSE_VECTORS = 2, /* dense_arguments keeps DENSE_ROWS x DENSE_VECTORS sums in registers */
-    DENSE_ROWS = 6,
+    TILE_VECTORS = 8,      /* the usual width of a tile */
+    HALF_TILE_VECTORS = 4, /* every width is a multiple of this many vectors */
+    DENSE_ROWS = 6,        /* dense_arguments takes this many rows at a time */
+    MOST_LANES = 16,
 };
 
 /* What turns an argument t into a kernel value: t^degree, 2^t or tanh(t). */
@@ -18,6 +19,13 @@ typedef struct {
     Shape shape;
     int degree;
 } Function;
+
+/* A point, centred, scaled and in the table's precision. */
+typedef struct {
+    const void *values;
+    const int *features; /* NULL when dense */
+    ptrdiff_t size;
+} TileRow;
 
 /* A row-major rectangle of arguments: dot product + row term + column term. */
 typedef struct {
@@ -38,11 +46,12 @@ typedef struct {
 } Segment;
 
 typedef struct {
-    ptrdiff_t item_size, lanes;
-    void (*dense_arguments)(const Tile *, const void *rows, ptrdiff_t n_features,
-                            const void *panels);
-    void (*sparse_arguments)(const Tile *, const ptrdiff_t *starts, const int *features,
-                             const void *values, const void *panel);
+    ptrdiff_t item_size, lanes, dense_width;
+    void (*convert_row)(void *out, const double *values, const double *centre, double scale,
+                        ptrdiff_t size);
+    void (*transpose_rows)(const TileRow *rows, void *panel, ptrdiff_t panel_width);
+    void (*dense_arguments)(const Tile *, const TileRow *rows, const void *panels);
+    void (*sparse_arguments)(const Tile *, const TileRow *rows, const void *panel);
     void (*store_values)(const Tile *, Function, void *out, ptrdiff_t out_stride);
     void (*weigh_values)(const Tile *, Function, const void *weights, ptrdiff_t weight_stride,
                          ptrdiff_t n_outputs, void *sums);

@@ -13,7 +13,7 @@ INLINE Leader no_leader(void) { return (Leader){splat(-INFINITY), splat(0), lane
 
 INLINE void challenge(Leader *leader, vector value) {
     /* The cursor only grows, so taking the larger position is a select. */
-    const vector improved = keep_where((bits)(value > leader->value), leader->cursor);
+    const vector improved = keep_where(exceeds(value, leader->value), leader->cursor);
     leader->position = larger(leader->position, improved);
     leader->value = larger(leader->value, value);
     leader->cursor += (real)LANES;
@@ -21,7 +21,7 @@ INLINE void challenge(Leader *leader, vector value) {
 
 /* The first position that holds `best`, so that ties end alike at every vector width. */
 INLINE ptrdiff_t position_of(const Leader *leader, real best) {
-    const vector beaten = keep_where((bits)(leader->value < best), splat(INFINITY));
+    const vector beaten = keep_where(exceeds(splat(best), leader->value), splat(INFINITY));
     return (ptrdiff_t)-largest_lane(-(leader->position + beaten));
 }
 

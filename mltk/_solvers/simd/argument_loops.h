@@ -1,0 +1,82 @@
+/* The first half of a tile's life: dot products between its rows and a panel make its arguments.
+ * A panel holds a few points as the columns of a matrix with one row per feature. */
+#include "loops.h"
+#include "vector.h"
+
+/* dense_arguments keeps DENSE_ROWS x DENSE_VECTORS sums in registers, of which these have 32. */
+#if VECTOR_BYTES == 64 || defined(__aarch64__)
+enum { DENSE_VECTORS = 4 };
+#else
+enum { DENSE_VECTORS = 2 };
+#endif
+enum { DENSE_WIDTH = DENSE_VECTORS * LANES };
+
+/* out = (values - centre) * scale. `centre` may be NULL. */
+static void convert_row(void *out, const double *values, const double *centre, double scale,
+                        ptrdiff_t size) {
+    real *restrict converted = out;
+    if (centre) {
+        for (ptrdiff_t k = 0; k < size; k++) converted[k] = (real)((values[k] - centre[k]) * scale);
+    } else {
+        for (ptrdiff_t k = 0; k < size; k++) converted[k] = (real)(values[k] * scale);
+    }
+}
+
+/* Write LANES dense rows as neighbouring columns of a panel. */
+static void transpose_rows(const TileRow *rows, void *panel, ptrdiff_t panel_width) {
+    real *restrict out = panel;
+    for (ptrdiff_t feature = 0; feature < rows[0].size; feature++, out += panel_width) {
+        EACH(lane, LANES) out[lane] = ((const real *)rows[lane].values)[feature];
+    }
+}
+
+INLINE void store_argument(const Tile *tile, ptrdiff_t row, ptrdiff_t column, vector dot) {
+    const real *row_terms = tile->row_terms, *column_terms = tile->column_terms;
+    real *entry = (real *)tile->entries + row * tile->width + column;
+    store(entry, dot + (row_terms[row] + load(column_terms + column)));
+}
+
+/* `rows` is padded to a multiple of DENSE_ROWS, like the tile and its row terms.
+ * `panels` holds one of DENSE_WIDTH after another. */
+static void dense_arguments(const Tile *shared, const TileRow *rows, const void *panels) {
+    const Tile tile = *shared;
+    const ptrdiff_t n_features = rows[0].size;
+    for (ptrdiff_t column = 0; column < tile.width; column += DENSE_WIDTH) {
+        for (ptrdiff_t row = 0; row < tile.n_rows; row += DENSE_ROWS) {
+            const real *z = (const real *)panels + column * n_features, *x[DENSE_ROWS];
+            vector dots[DENSE_ROWS][DENSE_VECTORS];
+            EACH(r, DENSE_ROWS) x[r] = rows[row + r].values;
+            EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) dots[r][v] = splat(0);
+            for (ptrdiff_t feature = 0; feature < n_features; feature++, z += DENSE_WIDTH) {
+                EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) {
+                    dots[r][v] += x[r][feature] * load(z + v * LANES);
+                }
+            }
+            EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) {
+                store_argument(&tile, row + r, column + v * LANES, dots[r][v]);
+            }
+        }
+    }
+}
+
+INLINE void sparse_vectors(int n_vectors, Tile tile, const TileRow *rows, const real *panel) {
+    for (ptrdiff_t row = 0; row < tile.n_rows; row++) {
+        const TileRow x = rows[row];
+        vector dots[TILE_VECTORS];
+        EACH(v, n_vectors) dots[v] = splat(0);
+        for (ptrdiff_t k = 0; k < x.size; k++) {
+            const real *z = panel + (ptrdiff_t)x.features[k] * n_vectors * LANES;
+            EACH(v, n_vectors) dots[v] += ((const real *)x.values)[k] * load(z + v * LANES);
+        }
+        EACH(v, n_vectors) store_argument(&tile, row, v * LANES, dots[v]);
+    }
+}
+
+/* The panel is as wide as the tile, which is a whole or a half one. */
+static void sparse_arguments(const Tile *tile, const TileRow *rows, const void *panel) {
+    if (tile->width == TILE_VECTORS * LANES) {
+        sparse_vectors(TILE_VECTORS, *tile, rows, panel);
+    } else {
+        sparse_vectors(HALF_TILE_VECTORS, *tile, rows, panel);
+    }
+}
