@@ -46,7 +46,7 @@ class SVMSearchCV(GridSearchCV):
         One metric or several. The default is the estimator's `score`, which `OneClassSVM` lacks.
     n_jobs : int, default=None
         The number of workers, or -1 for one per core. They are threads, unless
-        `joblib.parallel_config` names a backend. The results do not depend on it.
+        `joblib.parallel_config` names a backend.
     refit : bool, str or callable, default=True
         Whether to fit the best candidate on all the data. With several metrics, the name of the
         one that decides. A callable gets `cv_results_` and returns the best candidate's index.

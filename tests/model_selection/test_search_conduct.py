@@ -1,0 +1,125 @@
+"""Progress, Ctrl-C, warnings, errors, and the use of the cores."""
+
+import _thread
+import pickle
+import threading
+
+import joblib
+import numpy as np
+import pytest
+from search_support import GRID, assert_same_scores, classes, like_grid_search
+from sklearn import svm
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info
+
+from mltk._solvers import solve
+from mltk._solvers.threads import default_thread_count
+from mltk.model_selection import SVMSearchCV
+from mltk.svm import SVC, NuSVC
+
+X, y = classes()
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_progress_bar_counts_every_fit(capsys, n_jobs):
+    SVMSearchCV(SVC(), GRID, cv=3, n_jobs=n_jobs).fit(X, y)
+    assert capsys.readouterr() == ("", "")
+    SVMSearchCV(SVC(), GRID, cv=3, n_jobs=n_jobs, verbose=1).fit(X, y)
+    out, err = capsys.readouterr()
+    assert not out
+    assert "18/18" in err
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize(("n_rows", "n_values"), [(200_000, 2), (200, 3000)], ids=["few", "many"])
+def test_ctrl_c_stops_the_search_and_its_threads(n_jobs, n_rows, n_values):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(n_rows, 8)), rng.integers(2, size=n_rows)
+    grid = {"gamma": np.linspace(0.01, 0.02, n_values)}
+    search, before = SVMSearchCV(SVC(C=1e4), grid, n_jobs=n_jobs), set(threading.enumerate())
+    timer = threading.Timer(1, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(X, y)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(10)
+        assert not thread.is_alive()
+    assert not hasattr(search, "cv_results_")
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_unconverged_candidates_are_summed_up_in_one_warning(n_jobs):
+    search = SVMSearchCV(SVC(), {"C": [1, 2, 3, 4], "max_iter": [3, -1]}, n_jobs=n_jobs)
+    with pytest.warns(ConvergenceWarning, match="4 of 8 candidates .*\n.* and 1 more") as caught:
+        search.fit(X, y)
+    assert len(caught) == 1
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_step_limit_counts_from_a_cold_start():
+    like_grid_search(SVC(max_iter=10), GRID, X, y, scoring="roc_auc")
+
+
+def test_failed_fits_get_the_error_score_and_one_warning():
+    grid, uneven = {"nu": [0.1, 0.9]}, np.arange(len(y)) % 5 == 0
+    with pytest.warns(FitFailedWarning, match="3 fits failed out of a total of 6") as caught:
+        search = SVMSearchCV(NuSVC(), grid, cv=3, error_score=-1).fit(X, uneven)
+    assert len(caught) == 1
+    assert search.cv_results_["mean_test_score"][1] == -1
+    assert search.best_params_ == {"nu": 0.1}
+    with pytest.raises(ValueError, match="infeasible"):
+        search.set_params(error_score="raise").fit(X, uneven)
+    assert search.best_params_ == {"nu": 0.1}
+
+
+def test_a_bad_C_fails_alone():
+    with pytest.warns(FitFailedWarning, match="'C' parameter"):
+        search = SVMSearchCV(SVC(), {"C": [1, -1, "big", 10]}, error_score=0).fit(X, y)
+    assert (search.cv_results_["mean_test_score"] > 0).tolist() == [True, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"estimator": svm.SVC()}, TypeError, "needs an estimator from mltk.svm"),
+        ({"estimator": SVC}, ValueError, "an estimator instance"),
+        ({"param_grid": {"c": [1]}}, ValueError, "Invalid parameter 'c'"),
+        ({"param_grid": {"C": 1}}, TypeError, "needs to be a list"),
+        ({"param_grid": {"C": [-1]}}, ValueError, "All the 5 fits failed"),
+        ({"param_grid": []}, ValueError, "no candidates"),
+        ({"n_jobs": 0}, ValueError, "n_jobs"),
+        ({"cv": iter([])}, ValueError, "no splits"),
+        ({"scoring": ["accuracy", "f1"]}, ValueError, "refit must be set"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, error, message):
+    with pytest.raises(error, match=message):
+        SVMSearchCV(**{"estimator": SVC(), "param_grid": GRID, **arguments}).fit(X, y)
+
+
+def test_the_search_divides_the_cores_among_its_workers(monkeypatch):
+    counts, original, blas_before = [], solve.run_jobs, threadpool_info()
+
+    def spy(function, jobs, n_threads, max_at_once):
+        counts.append(n_threads)
+        return original(function, jobs, n_threads, max_at_once)
+
+    monkeypatch.setattr(solve, "run_jobs", spy)
+    n_cores = default_thread_count()
+    SVMSearchCV(SVC(), {"C": [1]}, cv=n_cores + 1, n_jobs=-1, refit=False).fit(*classes(4000))
+    assert set(counts) == {1}
+    assert threadpool_info() == blas_before
+
+
+def test_worker_processes_share_the_cores_and_give_the_same_scores():
+    def thread_count(*_):
+        return default_thread_count()
+
+    grid_search = GridSearchCV(SVC(), {"C": [1]}, scoring=thread_count, n_jobs=-1).fit(X, y)
+    assert grid_search.best_score_ == 1
+    search = SVMSearchCV(SVC(), GRID, scoring="roc_auc", n_jobs=-1)
+    with joblib.parallel_config(backend="loky"):
+        elsewhere = pickle.loads(pickle.dumps(search)).fit(X, y)
+    assert_same_scores(elsewhere, search.fit(X, y), atol=0)

@@ -1,0 +1,162 @@
+"""What the search shares is really shared, and changes no score."""
+
+import tracemalloc
+from typing import ClassVar
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from optimality import kkt_violations
+from search_support import GRID, TIGHT, assert_same_scores, classes, like_grid_search, prefixed
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.datasets import make_blobs
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import Pipeline
+
+from mltk._solvers import solve
+from mltk.model_selection import SVMSearchCV, _shared_kernels
+from mltk.svm import SVC, SVR
+
+X, y = classes()
+WIDE_X, WIDE_Y = classes(120, 400, n_classes=3)
+WIDE_GRID = {"C": [0.3, 3, 30], "gamma": [0.001, 0.004]}
+
+
+class NotingScaler(TransformerMixin, BaseEstimator):
+    fits: ClassVar[list] = []
+
+    def __init__(self, factor=1):
+        self.factor = factor
+
+    def fit(self, X, y=None):
+        self.fits.append((self.factor, X.tobytes()))
+        self.scale_ = self.factor / X.std(axis=0)
+        return self
+
+    def transform(self, X):
+        return X * self.scale_
+
+
+@pytest.fixture
+def solutions(monkeypatch):
+    """Every solution that the solver reaches."""
+    found, original = [], solve.solve
+
+    def spy(*args):
+        found.append(original(*args))
+        return found[-1]
+
+    monkeypatch.setattr(solve, "solve", spy)
+    return found
+
+
+@pytest.fixture
+def measurings(monkeypatch):
+    """For each attempt to store a fold's distances or products, whether it succeeded."""
+    found, original = [], _shared_kernels._measure
+
+    def spy(*args, **kwargs):
+        measures = original(*args, **kwargs)
+        found.append(measures is not None)
+        return measures
+
+    monkeypatch.setattr(_shared_kernels, "_measure", spy)
+    return found
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 7])
+def test_earlier_steps_are_fitted_once_per_fold_and_setting_on_the_training_rows(n_jobs):
+    NotingScaler.fits.clear()
+    model = Pipeline([("scale", NotingScaler()), ("svm", SVC())])
+    grid = {"scale__factor": [1, 2], **prefixed("svm", GRID)}
+    SVMSearchCV(model, grid, cv=KFold(3), n_jobs=n_jobs, refit=False).fit(X, y)
+    expected = [(factor, X[rows].tobytes()) for factor in (1, 2) for rows, _ in KFold(3).split(X)]
+    assert sorted(NotingScaler.fits) == sorted(expected)
+
+
+def test_a_walk_along_C_takes_fewer_steps_than_cold_starts(solutions):
+    steps = []
+    for kind in (SVMSearchCV, GridSearchCV):
+        solutions.clear()
+        kind(SVC(), {"C": np.geomspace(1, 4, 12)}, cv=2, refit=False).fit(*classes(400))
+        steps.append(sum(each.n_steps for each in solutions))
+    assert steps[0] < 0.8 * steps[1]
+
+
+def test_a_larger_C_that_cannot_change_the_solution_is_not_solved(solutions):
+    blobs = make_blobs(60, centers=[[0, 0], [9, 9]], random_state=0)
+    grid = {"C": [1e-3, 1e2, 1e3, 1e4]}
+    search = SVMSearchCV(SVC(), grid, cv=3, refit=False, scoring="roc_auc").fit(*blobs)
+    assert len(solutions) == 3 * 2
+    assert_same_scores(search, GridSearchCV(SVC(), grid, cv=3, scoring="roc_auc").fit(*blobs))
+
+
+def test_a_class_with_a_small_weight_keeps_the_walk_going():
+    blobs = make_blobs(60, centers=[[0, 0], [5, 5]], random_state=0)
+    model = SVC(class_weight={0: 1e-5}, tol=TIGHT)
+    scoring = lambda svm, X, y: svm.decision_function(X).mean()  # noqa: E731
+    for each in (scoring, None):
+        search = like_grid_search(model, {"C": [1e2, 1e3, 1e7]}, *blobs, scoring=each)
+        assert np.ptp(search.cv_results_["mean_test_score"]) > 0.1
+
+
+@pytest.mark.parametrize("data", [(X, y), (WIDE_X, WIDE_Y)], ids=["narrow", "wide"])
+def test_every_candidate_is_optimal_to_tol(data):
+    rows = np.arange(len(data[1]))
+
+    def violation(svm, X, y):
+        return kkt_violations(svm, X, y).max()
+
+    grid = {"C": np.geomspace(0.01, 1e4, 7), "gamma": [0.001, 0.1]}
+    search = SVMSearchCV(SVC(), grid, scoring=violation, cv=[(rows, rows)], refit=False).fit(*data)
+    assert search.cv_results_["mean_test_score"].max() <= 1e-3
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array, lambda X: X + 1e6])
+def test_wide_rows_are_measured_once_per_fold(measurings, form):
+    like_grid_search(SVC(tol=TIGHT), WIDE_GRID, form(WIDE_X), WIDE_Y, return_train_score=True)
+    assert measurings == [True] * 3
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
+def test_stored_values_give_the_same_regression(measurings, kernel):
+    grid = {"C": [0.1, 1], "gamma": [1e-4, 1e-3]}
+    like_grid_search(SVR(kernel=kernel, coef0=0.5, tol=TIGHT), grid, WIDE_X, WIDE_X[:, 0])
+    assert measurings == [True] * 3
+
+
+@pytest.mark.parametrize(("n_twins", "is_stored"), [(2, True), (30, False)])
+def test_distances_between_near_twins_stay_exact(measurings, n_twins, is_stored):
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(120 // n_twins, 400)), n_twins, axis=0)
+    X += 1e-8 * rng.normal(size=X.shape)
+    cv, grid = KFold(3, shuffle=True, random_state=0), {"C": [0.1, 1, 10], "gamma": [1e13]}
+    like_grid_search(SVR(tol=TIGHT), grid, X, rng.normal(size=120), cv=cv)
+    assert measurings == [is_stored] * 3
+
+
+def test_narrow_rows_are_not_stored(measurings):
+    SVMSearchCV(SVC(), GRID).fit(X, y)
+    assert not measurings
+
+
+@pytest.mark.parametrize(("cache_size", "is_stored"), [(8, False), (30, True)])
+def test_stored_values_stay_within_cache_size(measurings, cache_size, is_stored):
+    X, y = classes(1500, 260)
+    search = SVMSearchCV(SVC(cache_size=cache_size), WIDE_GRID, cv=2, refit=False)
+    tracemalloc.start()
+    search.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert any(measurings) == is_stored
+    assert peak <= cache_size * 2**20 + 2 * X.nbytes
+
+
+# The products of wide rows come from BLAS, whose rounding depends on its number of threads.
+@pytest.mark.parametrize(("data", "atol"), [((X, y), 0), ((WIDE_X, WIDE_Y), 1e-7)])
+def test_the_scores_are_the_same_for_any_number_of_workers(data, atol):
+    search = SVMSearchCV(SVR(tol=TIGHT), WIDE_GRID, cv=3)
+    one, *others = (search.set_params(n_jobs=n).fit(*data).cv_results_ for n in (1, 2, 5))
+    for other in others:
+        assert_allclose(other["mean_test_score"], one["mean_test_score"], rtol=0, atol=atol)
