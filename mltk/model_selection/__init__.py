@@ -1,9 +1,9 @@
 """Tune an SVM's parameters by cross-validation, sharing work between the candidates.
 
 `_plan` sorts the candidates by what they can share, `_tasks` cuts that into units of work and
-`_dispatch` runs those through joblib, on `_threads` by default. A unit prepares a `_fold` and takes
-each `_walk` along C on it, perhaps with `_shared_kernels`. The `_judge` applies the `_scoring` to
-each fit, and `_results` puts the records together.
+`_dispatch` runs those through joblib, on `_threads` or a `_cluster`. A unit prepares a `_fold` and
+takes each `_walk` along C on it, perhaps with `_shared_kernels`. The `_judge` applies the
+`_scoring` to each fit, and `_results` puts the records together.
 """
 
 from ._search import SVMSearchCV

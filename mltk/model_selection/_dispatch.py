@@ -1,6 +1,6 @@
 """Run a search's tasks through joblib: on threads, unless the caller configured a backend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -9,9 +9,9 @@ from typing import Any
 import joblib
 from joblib.parallel import get_active_backend
 from sklearn import get_config
-from sklearn.utils.parallel import Parallel, delayed
 
 from .._solvers.threads import default_thread_count
+from ._cluster import run_on_workers
 from ._results import Record
 from ._tasks import Job, Task, spread
 from ._threads import Monitor, blas_threads
@@ -67,11 +67,7 @@ def _run_here(
 def _run_elsewhere(
     tasks: Sequence[Task], X: Any, y: Any, options: dict[str, Any], monitor: Monitor
 ) -> list[Record]:
-    def run_each(jobs: Sequence[Job]) -> Iterator[Any]:
-        # X and y stay the caller's own objects, by which Dask finds those it has scattered. The
-        # task is no argument, since joblib would keep a large one on a single, mortal worker.
-        yield from Parallel(**options)(delayed(job)(X, y) for job in jobs)
-
+    run_each = partial(run_on_workers, X=X, y=y, options=options)
     records: list[Record] = []
     tasks = spread(tasks, options["n_jobs"], run_each)
     for done in run_each([task.run for task in tasks]):
