@@ -23,6 +23,7 @@ cdef class Gradient:
 
     cdef double drift                    # unit roundoff * magnitude * |change|, summed so far
     cdef double[::1] drift_when_exact
+    cdef double[::1] inherited_error     # of a gradient that an earlier solver handed on
     cdef double weight                   # (magnitude * beta)^2, summed
     cdef double largest_magnitude        # among the latest changes
     cdef Py_ssize_t[::1] doubtful, doubtful_rows
@@ -32,7 +33,7 @@ cdef class Gradient:
     cpdef int reconstruct(self) except -1 nogil
     cpdef void use_float64(self) noexcept nogil
     cpdef Py_ssize_t recompute_doubtful(self, double negligible) except -1 nogil
-    cpdef double error_bound(self, Py_ssize_t v) noexcept nogil
+    cdef double error_bound(self, Py_ssize_t v) noexcept nogil
     cdef double noise(self) noexcept nogil
     cdef double uncertainty(self) noexcept nogil
     cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil

@@ -33,12 +33,26 @@ cdef class Gradient:
         self.linear = np.array(self.variables.gradient)
         self.changed_rows, self.distinct_rows = np.empty((2, size), dtype=np.intp)
         self.doubtful, self.doubtful_rows = np.empty((2, size), dtype=np.intp)
-        self.deltas, self.products, self.drift_when_exact = np.zeros((3, size))
+        self.deltas, self.products = np.zeros((2, size))
+        self.drift_when_exact, self.inherited_error = np.zeros((2, size))
         for v in range(size):
             if not 0 <= self.variables.rows[v] < kernel.n_targets:
                 raise IndexError(f"Variable {v} has no row in the kernel.")
             self.shares_rows |= v > 0 and self.variables.rows[v] == self.variables.rows[v - 1]
             self.record_move(v, 0, self.variables.beta[v])
+
+    def resume(self, const double[::1] beta, product, error):
+        """Before the first update: go on from a point whose K @ beta is known to within `error`."""
+        cdef double weight = self.weight
+        cdef Py_ssize_t v
+        if beta.shape[0] != self.variables.size:
+            raise ValueError("A point needs one value per variable.")
+        np.subtract(self.linear, product, out=np.asarray(self.variables.gradient))
+        np.copyto(np.asarray(self.inherited_error), error)
+        self.n_changes, self.drift = 0, 0
+        for v in range(self.variables.size):
+            self.record_move(v, beta[v], self.variables.beta[v])
+        self.weight = weight
 
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil:
         """Queue a change for the next `update`."""
@@ -89,6 +103,7 @@ cdef class Gradient:
             if error > negligible and self.active.could_be_extreme(v, error):
                 self.doubtful[count], self.doubtful_rows[count] = v, self.variables.rows[v]
                 self.variables.gradient[v], self.drift_when_exact[v] = self.linear[v], self.drift
+                self.inherited_error[v] = 0
                 count += 1
         if count:
             for v in range(self.variables.size):
@@ -96,10 +111,18 @@ cdef class Gradient:
             self._subtract_changes(&self.doubtful[0], &self.doubtful_rows[0], count)
         return count
 
-    cpdef double error_bound(self, Py_ssize_t v) noexcept nogil:
+    cdef double error_bound(self, Py_ssize_t v) noexcept nogil:
         """The most that rounding in updates has moved this gradient from a fresh float64 one."""
         cdef double drift = self.drift - self.drift_when_exact[v]
-        return self.kernel.roundoff[self.variables.rows[v]] * drift
+        return self.inherited_error[v] + self.kernel.roundoff[self.variables.rows[v]] * drift
+
+    def error_bounds(self):
+        """The same for every variable."""
+        cdef double[::1] bounds = np.empty(self.variables.size)
+        cdef Py_ssize_t v
+        for v in range(self.variables.size):
+            bounds[v] = self.error_bound(v)
+        return np.asarray(bounds)
 
     cdef double noise(self) noexcept nogil:
         """A few typical rounding errors of the gradients that moved last. Costs nothing to ask."""

@@ -13,6 +13,7 @@ from .problem import Floats, Matrix
 from .rounding import ErrorBounds, power_bounds, rbf_bounds, tanh_bounds
 from .tiled_kernel import TiledKernel
 from .tiles import Layout, Tiler
+from .trail import Trail
 
 LARGEST_SQUARE = 1e290  # leaves room to sum kernel values
 KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid")
@@ -29,6 +30,7 @@ class TrainingKernel:
     centred: Kernel
     row_terms: Floats
     constant: float
+    trail: Trail | None = None  # for a caller who solves the same problems with a rising C
 
     @classmethod
     def of(cls, kernel: Kernel) -> "TrainingKernel":

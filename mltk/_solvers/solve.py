@@ -25,6 +25,8 @@ def solve(problem: Problem, kernel: TrainingKernel, settings: Settings, worker: 
             problem = replace(problem, linear=problem.linear - row_terms * total)
         solver = _started_solver(problem, kernel, settings, worker)
         outcome = solver.run()
+        if kernel.trail:
+            kernel.trail.record(problem, solver)
         beta = np.asarray(solver.variables.beta)
         objective = _objective(problem, solver) - kernel.constant * total * total / 2
         shift = float((beta * row_terms).sum()) + kernel.constant * total
@@ -48,6 +50,8 @@ def _started_solver(
 ) -> Solver:
     """A solver at the problem's start, or at zero if that is feasible and better."""
     solver = Solver(problem, kernel.centred, settings, worker)
+    if kernel.trail:
+        kernel.trail.resume(problem, solver, np.asarray(kernel.centred.magnitude))
     if problem.start is None or any(problem.sums):
         return solver
     solver.gradient.update()

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, clone
 
 from .._solvers.kernel_functions import TrainingKernel
 from .._solvers.problem import Floats, Outcome, Progress, Solution
+from .._solvers.trail import Trail
 from ..svm import SVC, SVR, OneClassSVM
 from ..svm._data import row_weights
 from ..svm._kernels import Named, kernel_source, stored_kernel
@@ -83,7 +84,7 @@ class Walker:
                 yield replace(settled, candidate=candidate, fit_time=0.0, score_time=0.0)
                 continue
             try:
-                ground = ground or self._prepare(svm, X)
+                ground = ground or _with_trail(self._prepare(svm, X), svm, walk)
                 solutions = self._fit(svm, walk.estimator, ground, is_warm)
             except Exception as error:
                 record.fit_error, is_warm = self.judge.scoring.failure(error), False
@@ -144,6 +145,13 @@ class Walker:
         )
         svm.warm_start = given.warm_start
         return list(solutions)
+
+
+def _with_trail(ground: Ground, svm: Any, walk: Walk) -> Ground:
+    """The folds behind probabilities may differ in every fit, and would only fill the trail."""
+    if not walk.later_C or getattr(svm, "_wants_probabilities", False):
+        return ground
+    return replace(ground, kernel=replace(ground.kernel, trail=Trail()))
 
 
 def _cause_of_stop(solutions: Sequence[Solution]) -> str | None:
