@@ -18,9 +18,13 @@ cdef class WorkingSet:
     cdef Py_ssize_t size, capacity, target_size
     cdef Py_ssize_t[::1] members
     cdef unsigned char[::1] is_member
+    cdef double scattered_share  # of the newcomers
+    cdef double cursor           # the last place tried, as a share of the active set
     cdef Area area
 
     cdef int select(self) except -1 nogil
     cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil
     cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil
-    cdef int _add_violators(self, Py_ssize_t count) except -1 nogil
+    cdef int _add_worst(self, Py_ssize_t count) except -1 nogil
+    cdef void _add_scattered(self) noexcept nogil
+    cdef inline void _add(self, Py_ssize_t v) noexcept nogil

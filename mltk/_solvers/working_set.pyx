@@ -1,4 +1,8 @@
-"""Choose the next block: the free variables of the last one, and the worst violators."""
+"""Choose the next block: the last one's free variables, the worst violators, and scattered ones.
+
+Under a smooth kernel the worst violators are neighbours, and a few steps satisfy them all. While
+few of a block's members move, violators from all over the data therefore get more of the next.
+"""
 
 cimport cython
 from libc.math cimport INFINITY, sqrt
@@ -12,6 +16,11 @@ from .vector_loops cimport round_up
 cdef enum:
     SIZE_STEP = 64   # whole tiles, so that little of a block is padding
     FIRST_SIZE = 128
+    TRIES_PER_PLACE = 8
+
+cdef double FEW_MOVED = 0.4, MANY_MOVED = 0.6  # shares of a block
+cdef double MOST_SCATTERED = 0.75, SCATTER_STEP = 0.25
+cdef double GOLDEN_RATIO = 0.6180339887498949  # its multiples spread evenly, however many there are
 
 
 cdef void keep_most_urgent(Shortlist* shortlist) noexcept nogil:
@@ -73,14 +82,21 @@ cdef class WorkingSet:
                 self.members[k] = self.active.order[k]
             return 0
         self.size = self._keep_free(self.target_size * 5 // 8)
-        return self._add_violators(self.target_size - self.size)
+        self._add_worst(<Py_ssize_t>((self.target_size - self.size) * (1 - self.scattered_share)))
+        if self.scattered_share:
+            self._add_scattered()
+        return 0
 
     cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil:
-        """Size the next block: twice what moved in this one, or more if that is cheap.
+        """Plan the next block. Its size is twice what moved in this one, or more if that is cheap.
 
         A block of q variables costs q^2 kernel entries, and its update active * changed of them.
         Sizes fall slowly, because a block that misses free variables zigzags.
         """
+        if n_changed < FEW_MOVED * self.size:
+            self.scattered_share = min(MOST_SCATTERED, self.scattered_share + SCATTER_STEP)
+        elif n_changed > MANY_MOVED * self.size:
+            self.scattered_share = max(0, self.scattered_share - SCATTER_STEP)
         cdef double cheap = sqrt(<double>self.active.size * max(SIZE_STEP, n_changed) / 4)
         cdef Py_ssize_t wanted = max(2 * n_changed, <Py_ssize_t>cheap, self.size * 2 // 3)
         self.target_size = min(self.capacity, max(FIRST_SIZE, round_up(wanted, SIZE_STEP)))
@@ -99,7 +115,7 @@ cdef class WorkingSet:
             self.is_member[self.members[k]] = True
         return n_kept
 
-    cdef int _add_violators(self, Py_ssize_t count) except -1 nogil:
+    cdef int _add_worst(self, Py_ssize_t count) except -1 nogil:
         """Add up to `count` variables, equally from both ends of each group's gradient."""
         cdef Py_ssize_t n_lists = 2 * self.variables.n_groups, quota = count // n_lists, k, v, end
         cdef Candidate* room = <Candidate*>reserve(&self.area, 2 * count * sizeof(Candidate))
@@ -124,8 +140,26 @@ cdef class WorkingSet:
         for end in range(n_lists):
             keep_most_urgent(&lists[end])
             for k in range(lists[end].size):
-                v = lists[end].items[k].variable
-                if not self.is_member[v]:
-                    self.members[self.size], self.is_member[v] = v, True
-                    self.size += 1
+                self._add(lists[end].items[k].variable)
         return 0
+
+    cdef void _add_scattered(self) noexcept nogil:
+        """Fill up with variables that can move towards the middle of their group's gradient."""
+        cdef double[MAX_GROUPS] middle = [self.active.middle(0), self.active.middle(1)]
+        cdef Py_ssize_t v, tries = TRIES_PER_PLACE * (self.target_size - self.size)
+        cdef int state
+        cdef bint is_above
+        while tries and self.size < self.target_size:
+            tries -= 1
+            self.cursor += GOLDEN_RATIO
+            self.cursor -= <int>self.cursor
+            v = self.active.order[<Py_ssize_t>(self.cursor * self.active.size)]
+            state = self.variables.state[v]
+            is_above = self.variables.gradient[v] > middle[group_of(state)]
+            if state & (CAN_RISE if is_above else CAN_FALL):
+                self._add(v)
+
+    cdef inline void _add(self, Py_ssize_t v) noexcept nogil:
+        if not self.is_member[v]:
+            self.members[self.size], self.is_member[v] = v, True
+            self.size += 1

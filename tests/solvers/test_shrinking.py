@@ -1,9 +1,14 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import make_classification
 from twins import KERNELS, classification, general, gradient_at, kernel_matrix, violation_at
 
 from mltk._solvers.decomposition import Solver
+from mltk._solvers.formulations import c_classification
+from mltk._solvers.kernel_functions import KernelFunction
 from mltk._solvers.problem import Outcome, Problem, Settings
 
 # Every problem here has unequal bounds, and the polynomial kernel's diagonal is not constant.
@@ -85,3 +90,13 @@ def test_shrinking_does_not_change_the_optimum(worker, kind, name):
         # The gradient is unique at the optimum even where the variables are not.
         gradients.append(gradient_at(problem, K, np.array(solver.variables.beta)))
     assert_allclose(*gradients, atol=1e-6)
+
+
+def test_a_smooth_kernel_takes_few_rounds(worker):
+    """Blocks of only the worst violators need about 200 here."""
+    X, y = make_classification(8000, 4, flip_y=0.2, random_state=0)
+    problem = c_classification(np.flatnonzero(y), np.flatnonzero(1 - y), np.ones(len(y)))
+    progress = Mock()
+    kernel = KernelFunction("rbf", gamma=0.02).among(X).centred
+    assert Solver(problem, kernel, Settings(progress=progress), worker).run() is Outcome.CERTIFIED
+    assert progress.on_round.call_count < 60
