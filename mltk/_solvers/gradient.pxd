@@ -11,7 +11,6 @@ cdef class Gradient:
     cdef Kernel kernel
     cdef Worker worker
     cdef const Loops* loops
-    cdef const double[::1] linear
     cdef double work                     # multiply-adds so far
 
     cdef Py_ssize_t n_changes            # changes that the active gradients have yet to see
@@ -21,11 +20,15 @@ cdef class Gradient:
     cdef bint shares_rows                # whether some neighbouring variables have the same row
     cdef Py_ssize_t[::1] distinct_rows
 
+    cdef const double[::1] base_beta     # a point with a known gradient, to recompute from
+    cdef const double[::1] base_gradient
+    cdef readonly double base_error
+
     cdef double drift                    # unit roundoff * magnitude * |change|, summed so far
     cdef double[::1] drift_when_exact
-    cdef double[::1] inherited_error     # of a gradient that an earlier solver handed on
     cdef double weight                   # (magnitude * beta)^2, summed
     cdef double largest_magnitude        # among the latest changes
+    cdef Py_ssize_t n_doubtful
     cdef Py_ssize_t[::1] doubtful, doubtful_rows
 
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil
@@ -33,9 +36,11 @@ cdef class Gradient:
     cpdef int reconstruct(self) except -1 nogil
     cpdef void use_float64(self) noexcept nogil
     cpdef Py_ssize_t recompute_doubtful(self, double negligible) except -1 nogil
-    cdef double error_bound(self, Py_ssize_t v) noexcept nogil
+    cpdef double error_bound(self, Py_ssize_t v) noexcept nogil
     cdef double noise(self) noexcept nogil
     cdef double uncertainty(self) noexcept nogil
+    cdef void _distrust(self, Py_ssize_t v) noexcept nogil
+    cdef Py_ssize_t _recompute(self) except -1 nogil
     cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil
     cdef int _subtract_changes(
         self, const Py_ssize_t* variables, const Py_ssize_t* rows, Py_ssize_t size

@@ -30,28 +30,26 @@ cdef class Gradient:
         self.variables, self.active = active.variables, active
         self.kernel, self.worker, self.loops = kernel, worker, loops_for(precise)
         cdef Py_ssize_t v, size = self.variables.size
-        self.linear = np.array(self.variables.gradient)
+        self.base_beta, self.base_gradient = np.zeros(size), np.array(self.variables.gradient)
         self.changed_rows, self.distinct_rows = np.empty((2, size), dtype=np.intp)
         self.doubtful, self.doubtful_rows = np.empty((2, size), dtype=np.intp)
-        self.deltas, self.products = np.zeros((2, size))
-        self.drift_when_exact, self.inherited_error = np.zeros((2, size))
+        self.deltas, self.products, self.drift_when_exact = np.zeros((3, size))
         for v in range(size):
             if not 0 <= self.variables.rows[v] < kernel.n_targets:
                 raise IndexError(f"Variable {v} has no row in the kernel.")
             self.shares_rows |= v > 0 and self.variables.rows[v] == self.variables.rows[v - 1]
             self.record_move(v, 0, self.variables.beta[v])
 
-    def resume(self, const double[::1] beta, product, error):
-        """Before the first update: go on from a point whose K @ beta is known to within `error`."""
+    def rebase(self, beta, product, double error):
+        """Before the first update: work from a point whose K @ beta is known to within `error`."""
         cdef double weight = self.weight
         cdef Py_ssize_t v
-        if beta.shape[0] != self.variables.size:
-            raise ValueError("A point needs one value per variable.")
-        np.subtract(self.linear, product, out=np.asarray(self.variables.gradient))
-        np.copyto(np.asarray(self.inherited_error), error)
+        self.base_beta, self.base_error = np.add(self.base_beta, beta), error
+        self.base_gradient = np.subtract(self.base_gradient, product)
         self.n_changes, self.drift = 0, 0
         for v in range(self.variables.size):
-            self.record_move(v, beta[v], self.variables.beta[v])
+            self.variables.gradient[v] = self.base_gradient[v]
+            self.record_move(v, self.base_beta[v], self.variables.beta[v])
         self.weight = weight
 
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil:
@@ -96,33 +94,27 @@ cdef class Gradient:
 
         A count of zero certifies the violation just measured. Call `use_float64` first.
         """
-        cdef Py_ssize_t v, count = 0
+        cdef Py_ssize_t v
         cdef double error
         for v in range(self.variables.size):
             error = self.error_bound(v)
             if error > negligible and self.active.could_be_extreme(v, error):
-                self.doubtful[count], self.doubtful_rows[count] = v, self.variables.rows[v]
-                self.variables.gradient[v], self.drift_when_exact[v] = self.linear[v], self.drift
-                self.inherited_error[v] = 0
-                count += 1
-        if count:
-            for v in range(self.variables.size):
-                self._add_change(v, self.variables.beta[v])
-            self._subtract_changes(&self.doubtful[0], &self.doubtful_rows[0], count)
-        return count
+                self._distrust(v)
+        return self._recompute()
 
-    cdef double error_bound(self, Py_ssize_t v) noexcept nogil:
+    def recompute_all(self, double negligible):
+        """Recompute each gradient whose error may not be negligible. Call `use_float64` first."""
+        cdef Py_ssize_t v
+        with nogil:
+            for v in range(self.variables.size):
+                if self.error_bound(v) > negligible:
+                    self._distrust(v)
+            self._recompute()
+
+    cpdef double error_bound(self, Py_ssize_t v) noexcept nogil:
         """The most that rounding in updates has moved this gradient from a fresh float64 one."""
         cdef double drift = self.drift - self.drift_when_exact[v]
-        return self.inherited_error[v] + self.kernel.roundoff[self.variables.rows[v]] * drift
-
-    def error_bounds(self):
-        """The same for every variable."""
-        cdef double[::1] bounds = np.empty(self.variables.size)
-        cdef Py_ssize_t v
-        for v in range(self.variables.size):
-            bounds[v] = self.error_bound(v)
-        return np.asarray(bounds)
+        return self.kernel.roundoff[self.variables.rows[v]] * drift
 
     cdef double noise(self) noexcept nogil:
         """A few typical rounding errors of the gradients that moved last. Costs nothing to ask."""
@@ -144,7 +136,23 @@ cdef class Gradient:
             error = self.kernel.magnitude[self.variables.rows[v]] * total
             if self.active.could_be_extreme(v, error):
                 largest = max(largest, error)
-        return max(largest, self.noise())
+        return max(largest, self.noise()) + 2 * self.base_error
+
+    cdef void _distrust(self, Py_ssize_t v) noexcept nogil:
+        """Queue a gradient for `_recompute`."""
+        self.doubtful[self.n_doubtful] = v
+        self.doubtful_rows[self.n_doubtful] = self.variables.rows[v]
+        self.variables.gradient[v], self.drift_when_exact[v] = self.base_gradient[v], self.drift
+        self.n_doubtful += 1
+
+    cdef Py_ssize_t _recompute(self) except -1 nogil:
+        cdef Py_ssize_t v, count = self.n_doubtful
+        if count:
+            for v in range(self.variables.size):
+                self._add_change(v, self.variables.beta[v] - self.base_beta[v])
+            self._subtract_changes(&self.doubtful[0], &self.doubtful_rows[0], count)
+        self.n_doubtful = 0
+        return count
 
     cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil:
         """Queue a change. Neighbours that share a row, as in regression, become one."""

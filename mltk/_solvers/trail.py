@@ -1,7 +1,7 @@
 """Carry K @ beta from one solution to the start of the next, along a rising C.
 
-Such a start is mostly the last solution times a number. Its gradient then follows without a pass
-over the kernel, and with less rounding error, which spares the certificate most of its pass too.
+Such a start is mostly the last solution times a number. Its gradient, and the certificate's later,
+then need a pass over only the variables that differ, where they would need all support vectors.
 """
 
 from typing import NamedTuple
@@ -12,13 +12,16 @@ from .decomposition import Solver
 from .problem import Floats, Problem
 from .starts import ROUNDING
 
+NEGLIGIBLE = 1e-4  # of the solver's accuracy, which leaves an error room to grow with C
+PASS_ROUNDINGS = 3  # of each term, in units of its spacing: for scaling it, and for a float64 pass
+
 
 class Footprint(NamedTuple):
-    """A point, its product with the kernel, and the most that each entry of that can be off."""
+    """A point, its product with the kernel, and how far that may be from a fresh one."""
 
     beta: Floats
     product: Floats
-    error: Floats
+    error: float
 
 
 class Trail:
@@ -29,24 +32,29 @@ class Trail:
 
     def record(self, problem: Problem, solver: Solver) -> None:
         """Note where a solver has finished."""
+        negligible = NEGLIGIBLE * solver.accuracy
+        solver.gradient.recompute_all(negligible)
         gradient = np.asarray(solver.variables.gradient)
-        error = solver.gradient.error_bounds() + ROUNDING * (abs(problem.linear) + abs(gradient))
+        cancellation = ROUNDING * np.max(abs(problem.linear) + abs(gradient))
+        error = solver.gradient.base_error + negligible + cancellation
         self._footprints[problem.rows.tobytes()] = Footprint(
             np.array(solver.variables.beta), problem.linear - gradient, error
         )
 
     def resume(self, problem: Problem, solver: Solver, magnitude: Floats) -> None:
-        """Hand a new solver what is known of its gradient. `magnitude` is the kernel's."""
+        """Give a new solver a base, if there is one near enough. `magnitude` is the kernel's."""
         last, start = self._footprints.get(problem.rows.tobytes()), problem.start
         if last is None or start is None or not last.beta.any():
             return
-        is_used = last.beta != 0
-        growth = np.median(start[is_used] / last.beta[is_used])
-        scaled = growth * last.beta
-        known = np.where(abs(start - scaled) <= ROUNDING * abs(start), start, scaled)
-        slip = abs(known - scaled) + np.spacing(abs(scaled))
+        growth, base = nearest_multiple(last.beta, start)
+        slip = abs(base - growth * last.beta) + PASS_ROUNDINGS * np.spacing(abs(base))
         magnitude = magnitude[problem.rows]
-        error = growth * last.error + magnitude * (magnitude * slip).sum()
-        is_cheaper = np.count_nonzero(start != known) < np.count_nonzero(start)
-        if is_cheaper and np.isfinite(error).all():
-            solver.gradient.resume(known, growth * last.product, error)
+        error = growth * last.error + magnitude.max() * (magnitude * slip).sum()
+        if error < solver.accuracy and np.count_nonzero(start - base) < np.count_nonzero(start):
+            solver.gradient.rebase(base, growth * last.product, error)
+
+
+def nearest_multiple(old: Floats, new: Floats) -> tuple[float, Floats]:
+    """The factor by which most of `old` grew, and that multiple, as `new` where it rounds to it."""
+    growth = float(np.median(abs(new[old != 0] / old[old != 0])))
+    return growth, np.where(abs(new - growth * old) <= ROUNDING * abs(new), new, growth * old)

@@ -1,9 +1,9 @@
 """Score the fitted candidates of one fold, by the shortest route that the scorers allow."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from ._fold import Fold
 from ._plan import Parameters, is_own_svm
 from ._results import Record
 from ._scoring import Scores, Scoring
+
+Input: TypeAlias = Callable[[Any], Any]  # gives a fitted SVM what it may predict from
 
 
 @dataclass
@@ -48,21 +50,21 @@ class Judge:
         is_routed = bool(split.test_score_params) and get_config()["enable_metadata_routing"]
         self.needs_only_last_step = scoring.sees_only_predictions and not is_routed
 
-    def score(self, record: Record, last: Any, inputs: Sequence[Any] | None = None) -> None:
+    def score(self, record: Record, last: Any, inputs: Sequence[Input] | None = None) -> None:
         """Score a fitted last step. `inputs` replace the rows of each part."""
-        inputs, start = inputs or [None, None], time.perf_counter()
-        record.test = self._scores(self.parts[0], last, inputs[0])
+        start = time.perf_counter()
+        record.test = self._scores(self.parts[0], last, inputs[0] if inputs else None)
         record.score_time = time.perf_counter() - start
         if len(self.parts) > 1:
-            record.train = self._scores(self.parts[1], last, inputs[1])
+            record.train = self._scores(self.parts[1], last, inputs[1] if inputs else None)
 
-    def _scores(self, part: Part, estimator: Any, X: Any) -> Scores:
+    def _scores(self, part: Part, estimator: Any, given: Input | None) -> Scores:
         try:
             if not (self.needs_only_last_step and is_own_svm(estimator)):
                 estimator = self.fold.whole(estimator)
                 X = self.fold.data.X(part.rows, estimator)
-            elif X is None:
-                X = self.fold.scoring_X(part.rows, estimator)
+            else:
+                X = given(estimator) if given else self.fold.scoring_X(part.rows, estimator)
             is_accuracy = (
                 self.scoring.is_accuracy and type(estimator) in (SVC, NuSVC) and not part.params
             )

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,18 +13,21 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
 from .._solvers.kernel_functions import TrainingKernel
-from .._solvers.problem import Floats, Outcome, Progress, Solution
+from .._solvers.problem import Floats, Matrix, Outcome, Progress, Solution
 from .._solvers.trail import Trail
 from ..svm import SVC, SVR, OneClassSVM
 from ..svm._data import row_weights
-from ..svm._kernels import Named, kernel_source, stored_kernel
+from ..svm._kernels import KernelSource, Named, kernel_source, stored_kernel
 from ..svm._parameters import check_parameters
 from ..svm._reporting import CAUSE_AND_CURE
 from ._fold import Fold
-from ._judge import Judge
+from ._judge import Input, Judge
 from ._plan import Walk, is_own_svm, last_step
+from ._predictions import Predictions
 from ._results import Record
 from ._shared_kernels import MATRIX_SHARE, SharedKernels, bytes_to_store, is_worth_storing
+
+LEAST_WORK_TO_REMEMBER = 1e7  # multiply-adds in the whole kernel; below, the bookkeeping costs more
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Ground:
     y: NDArray[Any]
     weights: Floats
     kernel: TrainingKernel
-    scoring_X: Sequence[Any] | None = None  # kernel values, in place of the fold's rows
+    inputs: Sequence[Input] | None = None  # in place of the fold's rows
 
 
 @dataclass
@@ -84,7 +89,7 @@ class Walker:
                 yield replace(settled, candidate=candidate, fit_time=0.0, score_time=0.0)
                 continue
             try:
-                ground = ground or _with_trail(self._prepare(svm, X), svm, walk)
+                ground = ground or self._prepare(svm, X, has_later_C=bool(walk.later_C))
                 solutions = self._fit(svm, walk.estimator, ground, is_warm)
             except Exception as error:
                 record.fit_error, is_warm = self.judge.scoring.failure(error), False
@@ -95,12 +100,12 @@ class Walker:
             record.unconverged = _cause_of_stop(solutions)
             # Under a step limit, a head start would change the result.
             is_warm = not record.unconverged and svm.max_iter < 0
-            self.judge.score(record, svm, ground.scoring_X)
+            self.judge.score(record, svm, ground.inputs)
             if not record.unconverged and _ignores_larger_C(svm, ground, solutions):
                 settled = record
             yield record
 
-    def _prepare(self, svm: Any, X: Any) -> Ground:
+    def _prepare(self, svm: Any, X: Any, has_later_C: bool) -> Ground:
         """Validate, and make the kernel. With stored values, `svm` may become a precomputed one."""
         check_parameters(type(svm).__name__, vars(svm))
         y = None if isinstance(svm, OneClassSVM) else self.fold.data.y(self.fold.split.train)
@@ -111,17 +116,33 @@ class Walker:
         if isinstance(source, Named) and is_worth_storing(
             source.function, ground.kernel.centred, self.n_candidates
         ):
-            return self._with_stored_values(svm, source, ground)
+            ground = self._with_stored_values(svm, source, ground)
+        return self._with_memory(svm, source, ground) if has_later_C else ground
+
+    def _with_memory(self, svm: Any, source: KernelSource, ground: Ground) -> Ground:
+        """Remember the kernel's products from one C to the next, where they are costly."""
+        if not isinstance(source, Named) or source.function.name == "linear":
+            return ground
+        if len(ground.y) ** 2 * ground.kernel.centred.entry_work < LEAST_WORK_TO_REMEMBER:
+            return ground
+        # The folds behind probabilities may differ in every fit, and would only fill the trail.
+        if not getattr(svm, "_wants_probabilities", False):
+            ground = replace(ground, kernel=replace(ground.kernel, trail=Trail()))
+        if not ground.inputs and (others := self._rows_to_score(svm, source)):
+            inputs = [Predictions(source, ground.X, rows).input_for for rows in others]
+            return replace(ground, inputs=inputs)
         return ground
 
-    def _with_stored_values(self, svm: Any, source: Named, ground: Ground) -> Ground:
-        others = []
+    def _rows_to_score(self, svm: Any, source: Named) -> list[Matrix]:
+        """Each part's validated rows, or nothing if the scorers must be left to themselves."""
         if self.judge.needs_only_last_step:
-            try:
-                for part in self.judge.parts:
-                    others.append(source.check_new(svm, self.fold.scoring_X(part.rows, svm)))
-            except Exception:  # a fault of the scoring, which will meet it again and report it
-                return ground
+            with suppress(Exception):  # the scoring will meet it again, and report it
+                rows = (self.fold.scoring_X(part.rows, svm) for part in self.judge.parts)
+                return [source.check_new(svm, each) for each in rows]
+        return []
+
+    def _with_stored_values(self, svm: Any, source: Named, ground: Ground) -> Ground:
+        others = self._rows_to_score(svm, source)
         megabytes = bytes_to_store(ground.X, others) / 2**20
         if megabytes > MATRIX_SHARE * svm.cache_size:
             return ground
@@ -134,7 +155,7 @@ class Walker:
             return ground
         svm.kernel, svm.n_features_in_ = "precomputed", len(ground.y)
         vars(svm).pop("feature_names_in_", None)
-        return replace(ground, X=matrices[0], scoring_X=matrices[1:])
+        return replace(ground, X=matrices[0], inputs=[partial(_as_it_is, K) for K in matrices[1:]])
 
     def _fit(self, svm: Any, given: Any, ground: Ground, is_warm: bool) -> list[Solution]:
         svm.warm_start, svm.n_threads = is_warm, given.n_threads or self.n_threads
@@ -147,11 +168,8 @@ class Walker:
         return list(solutions)
 
 
-def _with_trail(ground: Ground, svm: Any, walk: Walk) -> Ground:
-    """The folds behind probabilities may differ in every fit, and would only fill the trail."""
-    if not walk.later_C or getattr(svm, "_wants_probabilities", False):
-        return ground
-    return replace(ground, kernel=replace(ground.kernel, trail=Trail()))
+def _as_it_is(K: Floats, svm: Any) -> Floats:
+    return K
 
 
 def _cause_of_stop(solutions: Sequence[Solution]) -> str | None:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -46,6 +47,13 @@ class Trained(NamedTuple):
     coef: Floats
     solutions: list[Solution]  # one per decision function
     folds: Sequence[Solution] = ()  # solved on the side, for probabilities
+
+
+@dataclass(frozen=True)
+class KnownValues:
+    """Stands in for rows whose decision values the caller has, as `_map_values` would find them."""
+
+    values: Floats
 
 
 class BaseSVM(BaseEstimator, ABC):
@@ -199,6 +207,8 @@ class BaseSVM(BaseEstimator, ABC):
         The values are (n_functions, n_rows), in LIBSVM's signs.
         """
         self._check_fitted()
+        if isinstance(X, KnownValues):
+            return function(X.values.copy())
         source = kernel_source(*self._kernel)
         X, model, support = source.check_new(self, X), self._coefficients(), support_of(self)
 

@@ -16,7 +16,8 @@ from sklearn.pipeline import Pipeline
 
 from mltk._solvers import solve
 from mltk.model_selection import SVMSearchCV, _shared_kernels
-from mltk.svm import SVC, SVR
+from mltk.model_selection._predictions import Predictions
+from mltk.svm import SVC, SVR, NuSVR
 
 X, y = classes()
 WIDE_X, WIDE_Y = classes(120, 400, n_classes=3)
@@ -101,7 +102,7 @@ def test_a_class_with_a_small_weight_keeps_the_walk_going():
         assert np.ptp(search.cv_results_["mean_test_score"]) > 0.1
 
 
-@pytest.mark.parametrize("data", [(X, y), (WIDE_X, WIDE_Y)], ids=["narrow", "wide"])
+@pytest.mark.parametrize("data", [classes(1400), (WIDE_X, WIDE_Y)], ids=["narrow", "wide"])
 def test_every_candidate_is_optimal_to_tol(data):
     rows = np.arange(len(data[1]))
 
@@ -160,3 +161,26 @@ def test_the_scores_are_the_same_for_any_number_of_workers(data, atol):
     one, *others = (search.set_params(n_jobs=n).fit(*data).cv_results_ for n in (1, 2, 5))
     for other in others:
         assert_allclose(other["mean_test_score"], one["mean_test_score"], rtol=0, atol=atol)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize(
+    ("model", "n_classes", "metric"),
+    [(SVR(), 2, "r2"), (NuSVR(), 2, "r2"), (SVC(), 2, "roc_auc"), (SVC(), 4, "accuracy")],
+)
+def test_running_predictions_equal_fresh_ones(monkeypatch, form, model, n_classes, metric):
+    X, y = classes(1600, n_classes=n_classes)
+    inputs, original = [], Predictions.input_for
+
+    def checked(self, svm):
+        inputs.append(original(self, svm))
+        fresh = svm._map_values(self.rows, np.transpose).T
+        assert_allclose(inputs[-1].values, fresh, rtol=0, atol=1e-9)
+        return inputs[-1]
+
+    monkeypatch.setattr(Predictions, "input_for", checked)
+    options = {"scoring": metric, "cv": [(np.arange(1400), np.arange(1400, 1600))]}
+    grid = {"C": [1e-9, 0.01, 0.03, 0.1, 1, 1, 7]}
+    found = SVMSearchCV(model, grid, error_score="raise", **options).fit(form(X), y)
+    assert len(inputs) == 7
+    assert_same_scores(found, GridSearchCV(model, grid, **options).fit(X, y), atol=0.006)

@@ -15,7 +15,7 @@ def test_the_error_bound_covers_every_float32_gradient(level, worker, name):
     direct = gradient_at(problem, kernel_matrix(KERNELS[name], X, X), solver.variables.beta)
     error = abs(solver.variables.gradient - direct)
     assert error.max() > 1e-8
-    assert (error <= solver.gradient.error_bounds()).all()
+    assert (error <= [solver.gradient.error_bound(v) for v in range(900)]).all()
 
 
 def test_only_the_doubtful_gradients_are_recomputed(worker):

@@ -23,7 +23,8 @@ def test_the_error_bound_and_the_certificate_hold_all_along_a_walk(worker, name,
         trail.resume(problem, solver, np.asarray(kernel.magnitude))
         solver.gradient.update()
         error = abs(solver.variables.gradient - gradient_at(problem, K, problem.start))
-        assert (error <= solver.gradient.error_bounds() + 1e-10).all()
+        bounds = np.array([solver.gradient.error_bound(v) for v in range(900)])
+        assert (error <= bounds + solver.gradient.base_error + 1e-10).all()
         assert solver.run() is Outcome.CERTIFIED
         trail.record(problem, solver)
         beta, before = np.array(solver.variables.beta), C
