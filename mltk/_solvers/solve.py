@@ -51,7 +51,7 @@ def _started_solver(
     """A solver at the problem's start, or at zero if that is feasible and better."""
     solver = Solver(problem, kernel.centred, settings, worker)
     if kernel.trail:
-        kernel.trail.resume(problem, solver, np.asarray(kernel.centred.magnitude))
+        kernel.trail.resume(problem, solver)
     if problem.start is None or any(problem.sums):
         return solver
     solver.gradient.update()

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .decomposition import Solver
+from .kernel import Kernel
 from .problem import Floats, Problem
 from .starts import ROUNDING
 
+LEAST_WORK = 1e7  # multiply-adds in a whole kernel; below, remembering costs more than it saves
 NEGLIGIBLE = 1e-4  # of the solver's accuracy, which leaves an error room to grow with C
 PASS_ROUNDINGS = 3  # of each term, in units of its spacing: for scaling it, and for a float64 pass
 
@@ -27,11 +29,14 @@ class Footprint(NamedTuple):
 class Trail:
     """Where each of the problems on one kernel was last solved. They are told apart by rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
         self._footprints: dict[bytes, Footprint] = {}
 
     def record(self, problem: Problem, solver: Solver) -> None:
-        """Note where a solver has finished."""
+        """Note where a solver has finished, unless the problem is small."""
+        if len(problem.rows) ** 2 * self._kernel.entry_work < LEAST_WORK:
+            return
         negligible = NEGLIGIBLE * solver.accuracy
         solver.gradient.recompute_all(negligible)
         gradient = np.asarray(solver.variables.gradient)
@@ -41,14 +46,14 @@ class Trail:
             np.array(solver.variables.beta), problem.linear - gradient, error
         )
 
-    def resume(self, problem: Problem, solver: Solver, magnitude: Floats) -> None:
-        """Give a new solver a base, if there is one near enough. `magnitude` is the kernel's."""
+    def resume(self, problem: Problem, solver: Solver) -> None:
+        """Give a new solver a base, if there is one near enough."""
         last, start = self._footprints.get(problem.rows.tobytes()), problem.start
         if last is None or start is None or not last.beta.any():
             return
         growth, base = nearest_multiple(last.beta, start)
         slip = abs(base - growth * last.beta) + PASS_ROUNDINGS * np.spacing(abs(base))
-        magnitude = magnitude[problem.rows]
+        magnitude = np.asarray(self._kernel.magnitude)[problem.rows]
         error = growth * last.error + magnitude.max() * (magnitude * slip).sum()
         if error < solver.accuracy and np.count_nonzero(start - base) < np.count_nonzero(start):
             solver.gradient.rebase(base, growth * last.product, error)

@@ -29,10 +29,12 @@ class Walk:
     later_C: list[float]
 
     @property
-    def kernel(self) -> tuple[str, ...]:
-        """Sorts the walks on one kernel together, and those on one kind of kernel too."""
-        names = "kernel", "gamma", "degree", "coef0"
-        return tuple(str(getattr(self.estimator, name, "")) for name in names)
+    def kernel(self) -> tuple[Any, ...]:
+        """Sorts the walks by kernel, with the largest gamma, usually the slowest, first."""
+        kind, gamma, *others = (
+            getattr(self.estimator, name, "") for name in ("kernel", "gamma", "degree", "coef0")
+        )
+        return str(kind), -gamma if isinstance(gamma, Real) else 0, str(gamma), str(others)
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def spread(
     Each piece computes its own distances, so the others are left whole.
     """
     whole, last_round = tasks[:-n_workers], tasks[-n_workers:]
-    cut = [task.pieces(n_workers) for task in last_round]
+    cut = [task.pieces(2 * n_workers - 1) for task in last_round]
     sharing = [each for each in cut if len(each) > 1 and each[0].setting.has_earlier_steps]
     fitted = run_each([pieces[0].fit_ahead for pieces in sharing]) if sharing else []
     for pieces, earlier in zip(sharing, fitted, strict=True):

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, clone
 
 from .._solvers.kernel_functions import TrainingKernel
 from .._solvers.problem import Floats, Matrix, Outcome, Progress, Solution
-from .._solvers.trail import Trail
+from .._solvers.trail import LEAST_WORK, Trail
 from ..svm import SVC, SVR, OneClassSVM
 from ..svm._data import row_weights
 from ..svm._kernels import KernelSource, Named, kernel_source, stored_kernel
@@ -26,8 +26,6 @@ from ._plan import Walk, is_own_svm, last_step
 from ._predictions import Predictions
 from ._results import Record
 from ._shared_kernels import MATRIX_SHARE, SharedKernels, bytes_to_store, is_worth_storing
-
-LEAST_WORK_TO_REMEMBER = 1e7  # multiply-adds in the whole kernel; below, the bookkeeping costs more
 
 
 @dataclass(frozen=True)
@@ -123,11 +121,12 @@ class Walker:
         """Remember the kernel's products from one C to the next, where they are costly."""
         if not isinstance(source, Named) or source.function.name == "linear":
             return ground
-        if len(ground.y) ** 2 * ground.kernel.centred.entry_work < LEAST_WORK_TO_REMEMBER:
+        if len(ground.y) ** 2 * ground.kernel.centred.entry_work < LEAST_WORK:
             return ground
         # The folds behind probabilities may differ in every fit, and would only fill the trail.
         if not getattr(svm, "_wants_probabilities", False):
-            ground = replace(ground, kernel=replace(ground.kernel, trail=Trail()))
+            kernel = replace(ground.kernel, trail=Trail(ground.kernel.centred))
+            ground = replace(ground, kernel=kernel)
         if not ground.inputs and (others := self._rows_to_score(svm, source)):
             inputs = [Predictions(source, ground.X, rows).input_for for rows in others]
             return replace(ground, inputs=inputs)
