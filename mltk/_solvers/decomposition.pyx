@@ -24,6 +24,7 @@ cdef double BLOCK_OVERSHOOT = 0.8  # a block ends this far below tol, or rounds 
 
 cdef enum:
     STEPS_PER_MEMBER = 20    # so that an ill-conditioned block gives way to the others
+    WORK_PER_REPORT = 10_000_000  # multiply-adds; small fits would only queue for the GIL
     FLOAT64_SIZE = 500       # up to here, float32 would save next to nothing
 
 
@@ -38,7 +39,8 @@ cdef class Solver:
     cdef Block block
     cdef Newton newton
     cdef Stopping stopping
-    cdef bint shrinking
+    cdef bint shrinking, is_zero_feasible
+    cdef double work_at_report
     cdef object progress
 
     def __init__(self, problem, Kernel kernel not None, settings, Worker worker not None):
@@ -51,11 +53,12 @@ cdef class Solver:
         self.newton = Newton(self.block)
         self.stopping = Stopping(self.block, problem, settings)
         self.shrinking, self.progress = settings.shrinking, settings.progress
+        self.is_zero_feasible = not any(problem.sums)
 
     def run(self):
         """Solve, and return the `Outcome`."""
         with nogil:
-            self.gradient.update()
+            self.start()
             self.descend(PART_WAY)
             self.descend(NEARLY_THERE)
             self.continue_in_float64()
@@ -98,6 +101,13 @@ cdef class Solver:
         """How far the gradients that decide the violation may be from the truth."""
         return self.stopping.accuracy()
 
+    cdef int start(self) except -1 nogil:
+        """Find the first gradient. A warm start that is worse than zero gives way to it."""
+        self.gradient.update()
+        if self.is_zero_feasible and not self.gradient.objective() >= 0:
+            self.gradient.return_to_zero()
+        return 0
+
     cdef double block_goal(self) noexcept nogil:
         cdef double progress = BLOCK_PROGRESS
         if self.working_set.size == self.active.size:
@@ -114,7 +124,9 @@ cdef class Solver:
             self.stopping.milestone = INFINITY
 
     cdef int report(self) except -1 nogil:
-        if self.progress is not None:
+        cdef double work = self.gradient.work + self.block.work
+        if self.progress is not None and work - self.work_at_report >= WORK_PER_REPORT:
+            self.work_at_report = work
             with gil:
                 self.progress.on_round(self.active.violation, self.active.size)
         return 0

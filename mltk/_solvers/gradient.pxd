@@ -11,6 +11,7 @@ cdef class Gradient:
     cdef Kernel kernel
     cdef Worker worker
     cdef const Loops* loops
+    cdef const double[::1] linear
     cdef double work                     # multiply-adds so far
 
     cdef Py_ssize_t n_changes            # changes that the active gradients have yet to see
@@ -20,8 +21,8 @@ cdef class Gradient:
     cdef bint shares_rows                # whether some neighbouring variables have the same row
     cdef Py_ssize_t[::1] distinct_rows
 
-    cdef const double[::1] base_beta     # a point with a known gradient, to recompute from
-    cdef const double[::1] base_gradient
+    cdef double[::1] base_beta           # a point with a known gradient, to recompute from
+    cdef double[::1] base_gradient
     cdef readonly double base_error
 
     cdef double drift                    # unit roundoff * magnitude * |change|, summed so far
@@ -33,6 +34,8 @@ cdef class Gradient:
 
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil
     cpdef int update(self) except -1 nogil
+    cpdef double objective(self) noexcept nogil
+    cdef void return_to_zero(self) noexcept nogil
     cpdef int reconstruct(self) except -1 nogil
     cpdef void use_float64(self) noexcept nogil
     cpdef Py_ssize_t recompute_doubtful(self, double negligible) except -1 nogil

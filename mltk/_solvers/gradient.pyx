@@ -30,7 +30,8 @@ cdef class Gradient:
         self.variables, self.active = active.variables, active
         self.kernel, self.worker, self.loops = kernel, worker, loops_for(precise)
         cdef Py_ssize_t v, size = self.variables.size
-        self.base_beta, self.base_gradient = np.zeros(size), np.array(self.variables.gradient)
+        self.linear = np.array(self.variables.gradient)
+        self.base_beta, self.base_gradient = np.zeros(size), np.array(self.linear)
         self.changed_rows, self.distinct_rows = np.empty((2, size), dtype=np.intp)
         self.doubtful, self.doubtful_rows = np.empty((2, size), dtype=np.intp)
         self.deltas, self.products, self.drift_when_exact = np.zeros((3, size))
@@ -44,9 +45,9 @@ cdef class Gradient:
         """Before the first update: work from a point whose K @ beta is known to within `error`."""
         cdef double weight = self.weight
         cdef Py_ssize_t v
-        self.base_beta, self.base_error = np.add(self.base_beta, beta), error
-        self.base_gradient = np.subtract(self.base_gradient, product)
-        self.n_changes, self.drift = 0, 0
+        np.copyto(np.asarray(self.base_beta), beta)
+        np.subtract(self.linear, product, out=np.asarray(self.base_gradient))
+        self.base_error, self.n_changes, self.drift = error, 0, 0
         for v in range(self.variables.size):
             self.variables.gradient[v] = self.base_gradient[v]
             self.record_move(v, self.base_beta[v], self.variables.beta[v])
@@ -67,6 +68,23 @@ cdef class Gradient:
         if not self.n_changes:
             return 0
         return self._subtract_changes(&self.active.order[0], &self.active.rows[0], self.active.size)
+
+    cpdef double objective(self) noexcept nogil:
+        """linear'b - b'Kb / 2. All gradients must be up to date."""
+        cdef double total = 0
+        cdef Py_ssize_t v
+        for v in range(self.variables.size):
+            total += self.variables.beta[v] * (self.linear[v] + self.variables.gradient[v])
+        return total / 2
+
+    cdef void return_to_zero(self) noexcept nogil:
+        """Give up the start, after the first update."""
+        cdef Py_ssize_t v
+        for v in range(self.variables.size):
+            self.variables.move(v, 0)
+            self.variables.gradient[v] = self.base_gradient[v] = self.linear[v]
+            self.base_beta[v] = 0
+        self.base_error = self.drift = self.weight = self.largest_magnitude = 0
 
     cpdef int reconstruct(self) except -1 nogil:
         """Bring each dropped gradient up to date with what changed since, and make all active."""

@@ -50,9 +50,9 @@ class Progress(Protocol):
         """So many more problems are about to be solved."""
 
     def on_round(self, violation: float, n_active: int) -> None:
-        """A block of some problem is done."""
+        """Some more blocks of a problem are done."""
 
-    def on_solved(self, violation: float) -> None:
+    def on_solved(self) -> None:
         """A problem is done."""
 
 

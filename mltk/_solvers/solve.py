@@ -23,16 +23,19 @@ def solve(problem: Problem, kernel: TrainingKernel, settings: Settings, worker: 
     with np.errstate(over="ignore", invalid="ignore"):
         if total:
             problem = replace(problem, linear=problem.linear - row_terms * total)
-        solver = _started_solver(problem, kernel, settings, worker)
+        solver = Solver(problem, kernel.centred, settings, worker)
+        if kernel.trail:
+            kernel.trail.resume(problem, solver)
         outcome = solver.run()
         if kernel.trail:
             kernel.trail.record(problem, solver)
         beta = np.asarray(solver.variables.beta)
-        objective = _objective(problem, solver) - kernel.constant * total * total / 2
+        objective = solver.gradient.objective() - kernel.constant * total * total / 2
         shift = float((beta * row_terms).sum()) + kernel.constant * total
     thresholds = [solver.active.threshold(group) for group in range(len(problem.sums))]
     if settings.progress is not None:
-        settings.progress.on_solved(solver.active.violation)
+        settings.progress.on_round(solver.active.violation, solver.active.size)
+        settings.progress.on_solved()
     return Solution(
         rows=problem.rows[beta != 0],
         beta=beta[beta != 0],
@@ -43,26 +46,6 @@ def solve(problem: Problem, kernel: TrainingKernel, settings: Settings, worker: 
         n_steps=solver.n_steps,
         outcome=outcome,
     )
-
-
-def _started_solver(
-    problem: Problem, kernel: TrainingKernel, settings: Settings, worker: Worker
-) -> Solver:
-    """A solver at the problem's start, or at zero if that is feasible and better."""
-    solver = Solver(problem, kernel.centred, settings, worker)
-    if kernel.trail:
-        kernel.trail.resume(problem, solver)
-    if problem.start is None or any(problem.sums):
-        return solver
-    solver.gradient.update()
-    if _objective(problem, solver) >= 0:
-        return solver
-    return Solver(replace(problem, start=None), kernel.centred, settings, worker)
-
-
-def _objective(problem: Problem, solver: Solver) -> float:
-    beta, gradient = np.asarray(solver.variables.beta), np.asarray(solver.variables.gradient)
-    return float((beta * (problem.linear + gradient)).sum()) / 2
 
 
 @dataclass(frozen=True)

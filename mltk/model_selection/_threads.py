@@ -53,7 +53,7 @@ class Monitor(tqdm):
     def on_round(self, violation: float, n_active: int) -> None:
         self._check()
 
-    def on_solved(self, violation: float) -> None:
+    def on_solved(self) -> None:
         self._check()
 
     def _check(self) -> None:

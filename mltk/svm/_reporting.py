@@ -27,23 +27,19 @@ class ProgressBar(tqdm):
     """Counts the problems solved, and shows the state of the one that reported last."""
 
     monitor_interval = 0  # tqdm's monitor is a thread that would outlive the fit
-    n_active = 0
 
     def expect(self, n_problems: int) -> None:
         self.total += n_problems
         self.refresh()
 
     def on_round(self, violation: float, n_active: int) -> None:
-        self.n_active = n_active
-        self._show(violation, n_solved=0)
-
-    def on_solved(self, violation: float) -> None:
-        self._show(violation, n_solved=1)
-
-    def _show(self, violation: float, n_solved: int) -> None:
         with self.get_lock():
-            self.set_postfix_str(f"violation={violation:.2g}, active={self.n_active}", False)
-            self.update(n_solved)
+            self.set_postfix_str(f"violation={violation:.2g}, active={n_active}", refresh=False)
+            self.update(0)
+
+    def on_solved(self) -> None:
+        with self.get_lock():
+            self.update()
 
 
 def progress_bar(name: str, unit: str, verbose: bool) -> AbstractContextManager[Progress | None]:

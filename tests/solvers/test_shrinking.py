@@ -1,5 +1,3 @@
-from unittest.mock import Mock
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -96,7 +94,9 @@ def test_a_smooth_kernel_takes_few_rounds(worker):
     """Blocks of only the worst violators need about 200 here."""
     X, y = make_classification(8000, 4, flip_y=0.2, random_state=0)
     problem = c_classification(np.flatnonzero(y), np.flatnonzero(1 - y), np.ones(len(y)))
-    progress = Mock()
     kernel = KernelFunction("rbf", gamma=0.02).among(X).centred
-    assert Solver(problem, kernel, Settings(progress=progress), worker).run() is Outcome.CERTIFIED
-    assert progress.on_round.call_count < 60
+    solver = Solver(problem, kernel, Settings(shrinking=False), worker)
+    for _ in range(60):
+        if solver.active.measure() > 0.01:
+            solver.take_round()
+    assert solver.active.measure() <= 0.01
