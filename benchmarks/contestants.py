@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from optimality import kkt_violations
-from workloads import Split
+from sklearn.metrics import accuracy_score, r2_score
+from workloads import Split, Workload
 
 # Library -> (the module with its SVM, the package that provides it)
 LIBRARIES = {
@@ -19,25 +20,30 @@ LIBRARIES = {
     "libsvm": ("libsvm.svmutil", "libsvm-official"),
     "sklearn": ("sklearn.svm", "scikit-learn"),
 }
+LIBSVM_TYPES = ["SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR"]
+LIBSVM_FLAGS = {"C": "-c", "gamma": "-g", "nu": "-n"}
+SCORES = {"SVR": r2_score, "OneClassSVM": lambda _, predicted: np.mean(predicted == 1)}
 LONG_RUN_SECONDS = 5
 
 Figures = dict[str, float]
 
 
-def measure(library: str, data: Split, params: dict[str, Any], repeat: int) -> Figures:
+def measure(library: str, workload: Workload, data: Split, repeat: int) -> Figures:
     module = importlib.import_module(LIBRARIES[library][0])
     X, y, X_test, y_test = data
     if library == "libsvm":
-        fit, model = fastest(libsvm_trainer(module, X, y, params), repeat)
+        fit, model = fastest(libsvm_trainer(module, workload, X, y), repeat)
         return {"fit": fit, "n_sv": model.get_nr_sv()}
-    fit, model = fastest(lambda: module.SVC(**params).fit(X, y), repeat)
+    if not (estimator := getattr(module, workload.estimator, None)):
+        return {}
+    fit, model = fastest(lambda: estimator(**workload.params).fit(X, y), repeat)
     predict, predicted = fastest(lambda: model.predict(X_test), repeat)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # before the check below adds to it
     return {
         "fit": fit,
         "predict": predict,
         "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
-        "score": np.mean(predicted == y_test),
+        "score": SCORES.get(workload.estimator, accuracy_score)(y_test, predicted),
         "n_sv": len(model.support_),
         "kkt": kkt_violations(model, X, y).max(),
     }
@@ -55,9 +61,11 @@ def fastest(call: Callable[[], Any], repeat: int) -> tuple[float, Any]:
     return best, result
 
 
-def libsvm_trainer(svmutil: Any, X: Any, y: np.ndarray, params: dict[str, Any]) -> Callable:
+def libsvm_trainer(svmutil: Any, workload: Workload, X: Any, y: np.ndarray) -> Callable:
     """LIBSVM's training alone: converting the data to its form is left out of the time."""
-    kernel = ["linear", "poly", "rbf", "sigmoid"].index(params.get("kernel", "rbf"))
-    options = f"-q -m 200 -t {kernel} -c {params['C']} -g {params.get('gamma', 0)}"
+    params = dict(workload.params)
+    kernel = ["linear", "poly", "rbf", "sigmoid"].index(params.pop("kernel", "rbf"))
+    options = f"-q -m 200 -s {LIBSVM_TYPES.index(workload.estimator)} -t {kernel}"
+    options += "".join(f" {LIBSVM_FLAGS[name]} {value}" for name, value in params.items())
     problem = svmutil.svm_problem(y.astype(float), sp.csr_matrix(X))
     return lambda: svmutil.svm_train(problem, svmutil.svm_parameter(options))

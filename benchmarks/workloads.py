@@ -19,6 +19,7 @@ class Workload:
     files: list[str]
     read: Callable[..., Split]
     params: dict[str, Any]
+    estimator: str = "SVC"
 
     def load(self, folder: Path) -> Split:
         return self.read(*(folder / name for name in self.files))
@@ -57,8 +58,25 @@ def images(path: Path, n_train: int, n_test: int) -> Split:
         return X, data["y"][:n_train], X_test, data["y_test"][:n_test]
 
 
-def table(name: str, n_train: int, **params: float) -> Workload:
-    return Workload([f"{name}.gz"], partial(standardised_table, n_train=n_train), params)
+def table(name: str, n_train: int, estimator: str = "SVC", **params: float) -> Workload:
+    read = partial(standardised_table, n_train=n_train)
+    return Workload([f"{name}.gz"], read, params, estimator)
+
+
+def fashion(n_train: int, n_test: int) -> Workload:
+    read = partial(images, n_train=n_train, n_test=n_test)
+    return Workload(["fashion.npz"], read, {"C": 10.0, "gamma": 0.01})
+
+
+def available(names: list[str], folder: Path) -> list[str]:
+    """The workloads whose files are there. It prints what the others lack."""
+    found = []
+    for name in names:
+        if missing := [file for file in KNOWN[name].files if not (folder / file).exists()]:
+            print(f"Skipping {name}: {folder} has no {' or '.join(missing)}.")
+        else:
+            found.append(name)
+    return found
 
 
 WORKLOADS = {
@@ -67,12 +85,14 @@ WORKLOADS = {
     "magic": table("magic", 15_000, C=32.0, gamma=0.125),
     "letter": table("letter", 16_000, C=16.0, gamma=0.25),
     "shuttle": table("shuttle", 43_500, C=10.0, gamma=0.125),
-    "fashion10k": Workload(
-        ["fashion.npz"], partial(images, n_train=10_000, n_test=5_000), {"C": 10.0, "gamma": 0.01}
-    ),
+    "fashion10k": fashion(10_000, 5_000),
     "polarity": Workload(
         ["polarity.gz"],
         partial(sparse_rows, n_train=8_000, tf_idf=True),
         {"C": 1.0, "kernel": "linear"},
     ),
+    "housing": table("housing", 16_000, "SVR", C=10.0, gamma=0.25),
+    "magic-nu": table("magic", 15_000, "NuSVC", nu=0.35, gamma=0.125),
+    "shuttle-novelty": table("shuttle", 43_500, "OneClassSVM", nu=0.05, gamma=0.125),
 }
+KNOWN = WORKLOADS | {"fashion60k": fashion(60_000, 10_000)}  # this one only on request

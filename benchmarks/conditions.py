@@ -1,0 +1,172 @@
+"""Time mltk under the conditions that the race leaves out. Run nothing else meanwhile.
+
+small        fits on scikit-learn's bundled data, and predicting one row, against scikit-learn
+probability  probability=True against a plain fit
+threads      one thread against the default, on a quiet machine and with one core kept busy
+scaling      time and memory for ten times the rows, on generated data
+levels       each instruction set that this processor has
+peak         the kernel's loops on one thread, against the matrix product of BLAS
+"""
+
+import argparse
+import multiprocessing
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sklearn.svm
+from sklearn import datasets
+from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
+from workloads import KNOWN, WORKLOADS, available
+
+import mltk.svm
+from mltk._solvers import vector_loops
+from mltk._solvers.kernel_functions import KernelFunction
+from mltk._solvers.team import Team, Worker
+
+# Beside the two per feature: adding the norms, 2^t by its polynomial, and the weighted sum.
+OPERATIONS_PER_ENTRY = {np.float32: 17, np.float64: 29}
+
+
+def best_times(calls: list[Callable[[], Any]], repeat: int = 3) -> np.ndarray:
+    """Each call's best time. They take turns, so that a slow spell of the machine hits them all."""
+    seconds = np.empty((repeat, len(calls)))
+    for index in np.ndindex(seconds.shape):
+        start = time.perf_counter()
+        calls[index[1]]()
+        seconds[index] = time.perf_counter() - start
+    return seconds.min(axis=0)
+
+
+def fits(folder: Path, names: list[str]) -> Iterator[tuple[str, Callable[..., Any]]]:
+    """Each workload, with a function that fits it with further parameters."""
+    for name in available(names, folder):
+        workload = KNOWN[name]
+        X, y, *_ = workload.load(folder)
+        estimator = partial(getattr(mltk.svm, workload.estimator), **workload.params)
+        yield name, lambda X=X, y=y, estimator=estimator, **more: estimator(**more).fit(X, y)
+
+
+def row(*cells: str | float) -> None:
+    texts = [cell if isinstance(cell, str) else f"{cell:.3g}" for cell in cells]
+    print(f"{texts[0]:26}" + "".join(f"{text:>13}" for text in texts[1:]), flush=True)
+
+
+def small(_: Path) -> None:
+    row("", "mltk, ms", "sklearn, ms", "speed-up")
+    for name in ("iris", "breast_cancer", "digits"):
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+        X, models = scale(X), [mltk.svm.SVC(), sklearn.svm.SVC()]
+        for label, calls in (
+            ("fit", [partial(model.fit, X, y) for model in models]),
+            ("one row", [partial(model.predict, X[:1]) for model in models]),
+        ):
+            ours, theirs = 1e3 * best_times(calls, repeat=30)
+            row(f"{name}, {label}", ours, theirs, theirs / ours)
+
+
+def probability(folder: Path) -> None:
+    row("", "plain, s", "with, s", "ratio")
+    names = [name for name, each in WORKLOADS.items() if each.estimator.endswith("SVC")]
+    for name, fit in fits(folder, names):
+        plain, full = best_times([fit, partial(fit, probability=True, random_state=0)])
+        row(name, plain, full, full / plain)
+
+
+def spin() -> None:
+    while True:
+        pass
+
+
+@contextmanager
+def one_core_busy() -> Iterator[None]:
+    process = multiprocessing.Process(target=spin, daemon=True)
+    process.start()
+    try:
+        yield
+    finally:
+        process.kill()
+        process.join()
+
+
+def threads(folder: Path) -> None:
+    row("", "one, s", "default, s", "speed-up", "when busy")
+    for name, fit in fits(folder, list(KNOWN)):
+        calls, repeat = [partial(fit, n_threads=1), fit], 5 if name in WORKLOADS else 1
+        one, default = best_times(calls, repeat)
+        with one_core_busy():
+            busy_one, busy_default = best_times(calls, repeat)
+        row(name, one, default, one / default, busy_one / busy_default)
+
+
+def scaling(_: Path) -> None:
+    row("rows", "seconds", "vectors", "ns per r x v", "peak MB", "bytes a row")
+    X, y = datasets.make_classification(500_000, 10, class_sep=2, flip_y=0.02, random_state=0)
+    for n in (5_000, 50_000, 500_000):
+        model = mltk.svm.SVC()
+        [seconds] = best_times([partial(model.fit, X[:n], y[:n])], repeat=1 if n > 1e5 else 3)
+        tracemalloc.start()
+        model.fit(X[:n], y[:n])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        vectors = len(model.support_)
+        row(str(n), seconds, str(vectors), 1e9 * seconds / (n * vectors), peak / 2**20, peak / n)
+
+
+def levels(folder: Path) -> None:
+    names = [level for level in vector_loops.available_levels() if level != "wide"]
+    row("seconds", *names)
+    before = vector_loops.current_level()
+
+    def fit_at(level: str, fit: Callable[[], Any]) -> None:
+        vector_loops.use_level(level)
+        fit()
+
+    for name, fit in fits(folder, list(WORKLOADS)):
+        row(name, *best_times([partial(fit_at, level, fit) for level in names]))
+    vector_loops.use_level(before)
+
+
+def peak(_: Path) -> None:
+    row("RBF times a vector", "ns an entry", "GFLOP/s", "BLAS", "share")
+    rng, n, worker = np.random.default_rng(0), 2048, Worker(Team(1), 0)
+    rows, weights = np.arange(n), rng.normal(size=(1, n))
+    for dtype, operations in OPERATIONS_PER_ENTRY.items():
+        A, B = rng.normal(size=(2, n, n)).astype(dtype)
+        for n_features in (10, 100, 784):
+            X = rng.normal(size=(n, n_features))
+            kernel = KernelFunction("rbf", gamma=1 / n_features).among(X).centred
+            ours = partial(kernel.times, worker, rows, rows, weights, dtype is np.float64)
+            with threadpool_limits(1):
+                seconds, blas_seconds = best_times([ours, partial(np.matmul, A, B)], repeat=7)
+            rate = (2 * n_features + operations) * n**2 / seconds / 1e9
+            blas = 2 * n**3 / blas_seconds / 1e9
+            label = f"{dtype.__name__}, {n_features} features"
+            row(label, 1e9 * seconds / n**2, rate, blas, f"{rate / blas:.0%}")
+
+
+CONDITIONS = {each.__name__: each for each in (small, probability, threads, scaling, levels, peak)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path, help="the folder with the data files")
+    parser.add_argument("conditions", nargs="*", default=list(CONDITIONS), help="by default, all")
+    args = parser.parse_args()
+    if unknown := set(args.conditions) - set(CONDITIONS):
+        parser.error(f"unknown: {', '.join(sorted(unknown))}; known: {', '.join(CONDITIONS)}")
+    for name in args.conditions:
+        print(f"\n{name}")
+        CONDITIONS[name](args.data)
+
+
+if __name__ == "__main__":
+    main()
