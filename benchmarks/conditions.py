@@ -11,8 +11,8 @@ peak         the kernel's loops on one thread, against the matrix product of BLA
 import argparse
 import multiprocessing
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 import sklearn.svm
+from contestants import peak_megabytes
 from sklearn import datasets
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
@@ -105,18 +106,22 @@ def threads(folder: Path) -> None:
         row(name, one, default, one / default, busy_one / busy_default)
 
 
+def fit_generated(n_rows: int) -> tuple[float, int, float]:
+    """The seconds, the support vectors, and the MB that the fit adds to a new process's peak."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(n_rows, 10)), rng.integers(2, size=n_rows)
+    X[:, 0] += 4.5 * y
+    model, before = mltk.svm.SVC(), peak_megabytes()
+    [seconds] = best_times([partial(model.fit, X, y)], repeat=1 if n_rows > 1e5 else 3)
+    return seconds, len(model.support_), peak_megabytes() - before
+
+
 def scaling(_: Path) -> None:
-    row("rows", "seconds", "vectors", "ns per r x v", "peak MB", "bytes a row")
-    X, y = datasets.make_classification(500_000, 10, class_sep=2, flip_y=0.02, random_state=0)
+    row("rows", "seconds", "vectors", "ns per r x v", "added MB")
     for n in (5_000, 50_000, 500_000):
-        model = mltk.svm.SVC()
-        [seconds] = best_times([partial(model.fit, X[:n], y[:n])], repeat=1 if n > 1e5 else 3)
-        tracemalloc.start()
-        model.fit(X[:n], y[:n])
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        vectors = len(model.support_)
-        row(str(n), seconds, str(vectors), 1e9 * seconds / (n * vectors), peak / 2**20, peak / n)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+            seconds, vectors, megabytes = pool.submit(fit_generated, n).result()
+        row(str(n), seconds, str(vectors), 1e9 * seconds / (n * vectors), megabytes)
 
 
 def levels(folder: Path) -> None:

@@ -38,15 +38,20 @@ def measure(library: str, workload: Workload, data: Split, repeat: int) -> Figur
         return {}
     fit, model = fastest(lambda: estimator(**workload.params).fit(X, y), repeat)
     predict, predicted = fastest(lambda: model.predict(X_test), repeat)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # before the check below adds to it
+    peak = peak_megabytes()  # before the check below adds to it
     return {
         "fit": fit,
         "predict": predict,
-        "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
+        "peak_mb": peak,
         "score": SCORES.get(workload.estimator, accuracy_score)(y_test, predicted),
         "n_sv": len(model.support_),
         "kkt": kkt_violations(model, X, y).max(),
     }
+
+
+def peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def fastest(call: Callable[[], Any], repeat: int) -> tuple[float, Any]:

@@ -27,4 +27,5 @@ cdef class ActiveSet:
     cdef double duality_gap(self) noexcept nogil
     cpdef double threshold(self, int group) noexcept nogil
     cpdef void shrink(self) noexcept nogil
+    cdef void keep_only_nonzero(self) noexcept nogil
     cdef void restore(self) noexcept nogil

@@ -135,6 +135,24 @@ cdef class ActiveSet:
             self.saved_variables[saved + k] = self.order[k]
             self.saved_values[saved + k] = self.variables.beta[self.order[k]]
 
+    cdef void keep_only_nonzero(self) noexcept nogil:
+        """Before the first update: drop the variables at zero, whose gradient is that of zero."""
+        cdef Py_ssize_t v, n_staying = 0, staying = 0, dropped, k
+        for v in range(self.size):
+            n_staying += self.variables.beta[v] != 0
+        if not n_staying or (self.size - n_staying) * LEAST_DROP < self.size:
+            return
+        dropped = n_staying
+        for v in range(self.size):
+            if self.variables.beta[v] != 0:
+                k, staying = staying, staying + 1
+                self.saved_variables[k], self.saved_values[k] = v, 0
+            else:
+                k, dropped = dropped, dropped + 1
+            self.order[k], self.rows[k] = v, self.variables.rows[v]
+        self.shrinks[0], self.n_shrinks = Shrink(n_staying, self.size, 0), 1
+        self.size = n_staying
+
     cdef void restore(self) noexcept nogil:
         """Make every variable active. Their gradients must be up to date."""
         cdef Py_ssize_t v

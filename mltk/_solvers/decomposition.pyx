@@ -16,6 +16,7 @@ from .vector_loops cimport is_precise
 from .working_set cimport WorkingSet
 
 # Goals, in units of tol.
+cdef double ROUGHLY = 100        # on a known support, before the others have had their say
 cdef double PART_WAY = 10        # see the dropped variables once before the close work begins
 cdef double NEARLY_THERE = 0.9   # leaves room for float32 error, so the certificate rarely fails
 
@@ -39,7 +40,7 @@ cdef class Solver:
     cdef Block block
     cdef Newton newton
     cdef Stopping stopping
-    cdef bint shrinking, is_zero_feasible
+    cdef bint shrinking, is_zero_feasible, is_support_known
     cdef double work_at_report
     cdef object progress
 
@@ -54,12 +55,16 @@ cdef class Solver:
         self.stopping = Stopping(self.block, problem, settings)
         self.shrinking, self.progress = settings.shrinking, settings.progress
         self.is_zero_feasible = not any(problem.sums)
+        self.is_support_known = problem.is_support_known and settings.shrinking
 
     def run(self):
         """Solve, and return the `Outcome`."""
         with nogil:
             self.start()
-            self.descend(PART_WAY)
+            if self.is_support_known:
+                self.settle_support()
+            else:
+                self.descend(PART_WAY)
             self.descend(NEARLY_THERE)
             self.continue_in_float64()
             while not self.stopping.is_settled():
@@ -103,9 +108,22 @@ cdef class Solver:
 
     cdef int start(self) except -1 nogil:
         """Find the first gradient. A warm start that is worse than zero gives way to it."""
+        if self.is_support_known:
+            self.active.keep_only_nonzero()
         self.gradient.update()
         if self.is_zero_feasible and not self.gradient.objective() >= 0:
             self.gradient.return_to_zero()
+        return 0
+
+    cdef int settle_support(self) except -1 nogil:
+        """Solve roughly among the start's non-zero variables, before looking at the others."""
+        while self.active.n_shrinks:
+            self.active.measure()
+            if self.stopping.can_improve(ROUGHLY):
+                self.take_round()
+            else:
+                self.gradient.reconstruct()
+                self.stopping.milestone = INFINITY
         return 0
 
     cdef double block_goal(self) noexcept nogil:

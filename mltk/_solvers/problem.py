@@ -28,6 +28,8 @@ class Problem:
         0 or 1 per variable, for the forms that fix two sums; one group by default.
     start
         A feasible point. The default, zeros, suits only sums of zero.
+    is_support_known
+        Whether the start's non-zero variables are nearly those of the solution.
     scale_range
         The least and the most that the decision values' size may be taken for. Where they are
         small, the solver goes on below `tol`, which would say nothing about them.
@@ -40,6 +42,7 @@ class Problem:
     sums: tuple[float, ...] = (0.0,)
     groups: NDArray[np.uint8] | None = None
     start: Floats | None = None
+    is_support_known: bool = False
     scale_range: tuple[float, float] = (1.0, 1.0)
 
 

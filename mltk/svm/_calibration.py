@@ -13,7 +13,7 @@ from .._solvers.starts import warm_started
 from ._sigmoids import fit_sigmoid
 
 N_FOLDS = 5
-PAIRS_AT_ONCE = 64  # bounds the memory of the folds' solutions
+PAIRS_AT_ONCE = 32  # bounds the memory of their problems and solutions
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,6 @@ class Pair:
     negative: Indices
     solution: Solution
     C: float
-
-    @property
-    def rows(self) -> Indices:
-        return np.concatenate([self.positive, self.negative])
 
     @property
     def has_boundary(self) -> bool:
@@ -46,33 +42,40 @@ def calibrate(
     trainer: Trainer, pairs: Sequence[Pair], folds: Indices, cost: Floats, weights: Floats
 ) -> tuple[Floats, list[Solution]]:
     """The pairs' (2, n_pairs) sigmoids, and how the fits on their folds ended."""
-    sigmoids, endings = [], []
+    sigmoids, endings = np.zeros((2, len(pairs))), []
     for first in range(0, len(pairs), PAIRS_AT_ONCE):
-        batch = pairs[first : first + PAIRS_AT_ONCE]
-        jobs = [(pair, fold) for pair in batch if pair.has_boundary for fold in range(N_FOLDS)]
+        batch = [Folds(pair, folds, cost) for pair in pairs[first : first + PAIRS_AT_ONCE]]
+        jobs = [(each, fold) for each in batch for fold in range(len(each.held_out))]
         solutions = trainer.solve_all(
-            [partial(_without_fold, pair, folds, fold, cost) for pair, fold in jobs],
-            [len(pair.rows) for pair, _ in jobs],
+            [partial(each.without, fold) for each, fold in jobs],
+            [len(each.whole.rows) for each, _ in jobs],
         )
-        held_out = [pair.rows[folds[pair.rows] == fold] for pair, fold in jobs]
+        held_out = [each.whole.rows[each.held_out[fold]] for each, fold in jobs]
         fold_values = iter(trainer.decision_values(solutions, held_out))
-        for pair in batch:
-            rows, values = pair.rows, np.zeros(len(pair.rows))
-            for fold in range(N_FOLDS if pair.has_boundary else 0):
-                values[folds[rows] == fold] = next(fold_values)
-            is_positive = np.repeat([1.0, 0.0], [len(pair.positive), len(pair.negative)])
-            sigmoids.append(
-                fit_sigmoid(values, is_positive, weights[rows]) if len(rows) else (0, 0)
-            )
+        for index, each in enumerate(batch, first):
+            rows, values = each.whole.rows, np.zeros(len(each.whole.rows))
+            for places in each.held_out:
+                values[places] = next(fold_values)
+            if len(rows):
+                sigmoids[:, index] = fit_sigmoid(values, each.whole.linear > 0, weights[rows])
         endings += [replace(each, rows=np.arange(0), beta=np.zeros(0)) for each in solutions]
-    return np.array(sigmoids, dtype=float).T.copy(), endings
+    return sigmoids, endings
 
 
-def _without_fold(pair: Pair, folds: Indices, fold: int, cost: Floats) -> Problem:
-    """The pair's problem on the other folds, started from its full solution."""
-    positive, negative = (rows[folds[rows] != fold] for rows in (pair.positive, pair.negative))
-    problem = c_classification(positive, negative, cost)
-    problem = replace(problem, lower=problem.lower * pair.C, upper=problem.upper * pair.C)
-    beta = np.zeros(len(folds))
-    beta[pair.solution.rows] = pair.solution.beta
-    return warm_started(problem, beta[problem.rows])
+class Folds:
+    """A pair's problem, and the places in it of each fold. Without a boundary it has none."""
+
+    def __init__(self, pair: Pair, folds: Indices, cost: Floats) -> None:
+        self.whole = c_classification(pair.positive, pair.negative, cost * pair.C)
+        beta = np.zeros(len(folds))
+        beta[pair.solution.rows] = pair.solution.beta
+        self._beta, self._folds = beta[self.whole.rows], folds[self.whole.rows]
+        n_folds = N_FOLDS if pair.has_boundary else 0
+        self.held_out = [np.flatnonzero(self._folds == fold) for fold in range(n_folds)]
+
+    def without(self, fold: int) -> Problem:
+        """The problem on the other folds, started from the whole one's solution."""
+        kept, whole = np.flatnonzero(self._folds != fold), self.whole
+        boxes = whole.lower[kept], whole.upper[kept]
+        problem = Problem(whole.rows[kept], whole.linear[kept], *boxes, is_support_known=True)
+        return warm_started(problem, self._beta[kept])

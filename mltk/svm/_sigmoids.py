@@ -1,6 +1,7 @@
 """From decision values to class probabilities: Platt's sigmoids and pairwise coupling."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from .._solvers.problem import Floats
@@ -11,12 +12,14 @@ FLAT_SLOPE = 1e-9
 SHORTEST_STEP = 1e-10
 
 
-def fit_sigmoid(values: Floats, is_positive: Floats, weights: Floats) -> tuple[float, float]:
+def fit_sigmoid(
+    values: Floats, is_positive: NDArray[np.bool_], weights: Floats
+) -> tuple[float, float]:
     """A and B of P(positive) = 1 / (1 + exp(A * value + B)), by Platt's smoothed likelihood.
 
     A is never positive: the probability must not rank against the decision value.
     """
-    n_positive, n_negative = weights[is_positive > 0].sum(), weights[is_positive == 0].sum()
+    n_positive, n_negative = weights[is_positive].sum(), weights[~is_positive].sum()
     targets = np.where(is_positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     shares = weights / weights.sum()
     prior = float(np.log((shares * (1 - targets)).sum() / (shares * targets).sum()))

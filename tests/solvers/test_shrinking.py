@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,6 +10,7 @@ from mltk._solvers.decomposition import Solver
 from mltk._solvers.formulations import c_classification
 from mltk._solvers.kernel_functions import KernelFunction
 from mltk._solvers.problem import Outcome, Problem, Settings
+from mltk._solvers.starts import warm_started
 
 # Every problem here has unequal bounds, and the polynomial kernel's diagonal is not constant.
 PROBLEMS = {
@@ -100,3 +103,15 @@ def test_a_smooth_kernel_takes_few_rounds(worker):
         if solver.active.measure() > 0.01:
             solver.take_round()
     assert solver.active.measure() <= 0.01
+
+
+@pytest.mark.parametrize("n_guessed", [0, 40, 300, 900])
+def test_a_wrong_guess_at_the_support_still_ends_at_the_optimum(worker, n_guessed):
+    X, problem = classification(900)
+    guess = (problem.lower + problem.upper) / 3 * (np.arange(900) * 7 % 900 < n_guessed)
+    problem = warm_started(replace(problem, is_support_known=True), guess)
+    solver = Solver(problem, KERNELS["rbf"].among(X).centred, Settings(), worker)
+    assert solver.run() is Outcome.CERTIFIED
+    beta = np.array(solver.variables.beta)
+    assert abs(beta.sum()) < 1e-10
+    assert violation_at(problem, kernel_matrix(KERNELS["rbf"], X, X), beta) <= 1e-3
