@@ -10,7 +10,7 @@ install_extra = $(BIN)/python -c 'import tomllib; \
 	print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["$(1)"], sep="\n")' \
 	> $@.txt && $(BIN)/python -m pip install --quiet --requirement $@.txt
 
-.PHONY: demo test lint benchmark clean
+.PHONY: demo test lint sanitize fuzz benchmark clean
 
 demo: $(VENV)/.mltk
 	$(BIN)/python examples/demo.py
@@ -24,6 +24,23 @@ lint: $(VENV)/.mltk $(VENV)/.extra-lint
 	PATH="$(BIN):$$PATH" $(BIN)/cython-lint mltk/_solvers/*.pyx mltk/_solvers/*.pxd
 	$(BIN)/mypy
 
+# A second build, apart from the checkout's. It needs GCC on Linux.
+SANITIZED := build/sanitized
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=undefined
+sanitize: $(VENV)/.mltk $(VENV)/.extra-test
+	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED)
+	cp -R LICENSE README.md pyproject.toml setup.py benchmarks mltk tests $(SANITIZED)
+	rm -f $(SANITIZED)/mltk/_solvers/*.so
+	MLTK_BOUNDS_CHECKS=1 CC=gcc CFLAGS="-g -fno-wrapv $(SANITIZERS)" \
+		$(BIN)/python -m pip install --quiet --no-deps --target $(SANITIZED)/built ./$(SANITIZED)
+	cp $(SANITIZED)/built/mltk/_solvers/*.so $(SANITIZED)/mltk/_solvers
+	cd $(SANITIZED) && ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		$(abspath $(BIN))/python -m pytest --capture=sys -m "not measures_memory" tests/solvers tests/svm
+
+fuzz: $(VENV)/.mltk $(VENV)/.extra-test
+	MLTK_FUZZ_ROUNDS=$(or $(ROUNDS),100000) $(BIN)/python -m pytest -m fuzz tests
+
 benchmark: $(VENV)/.mltk $(VENV)/.extra-benchmark
 	$(BIN)/python benchmarks/race.py $(DATA) $(ARGS)
 
@@ -34,7 +51,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.mltk: $(BUILD_INPUTS) | $(BIN)/python
-	@echo "Installing mltk into $(VENV); compiling takes a minute or two."
+	@echo "Installing mltk into $(VENV); compiling takes about a minute."
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 

@@ -24,6 +24,9 @@ WANTS_PLAIN_LOOPS = os.environ.get("MLTK_PLAIN_LOOPS") == "1"
 # MLTK_BOUNDS_CHECKS=1 is for `make sanitize`.
 CHECKS_BOUNDS = os.environ.get("MLTK_BOUNDS_CHECKS") == "1"
 
+# Debugging information makes the build much slower. Profiles have function names without it.
+DEBUG_FLAGS = [] if CHECKS_BOUNDS else ["-g0"]
+
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
@@ -39,7 +42,7 @@ class BuildWithLoops(build_ext):
 
     def build_extension(self, extension: Extension) -> None:
         """Build one module."""
-        extension.extra_compile_args = MSVC_FLAGS if self._is_msvc() else ["-O2"]
+        extension.extra_compile_args = MSVC_FLAGS if self._is_msvc() else ["-O2", *DEBUG_FLAGS]
         if extension.name.endswith(".vector_loops"):
             levels = self._levels()
             extension.define_macros = [(f"HAS_{level.upper()}", None) for level in levels]
@@ -65,7 +68,7 @@ class BuildWithLoops(build_ext):
             [str(SOLVERS / "simd" / "loops.c")],
             output_dir=os.path.join(self.build_temp, table),
             macros=[("TABLE", table), ("REAL_BITS", bits), ("VECTOR_BYTES", vector_bytes)],
-            extra_postargs=MSVC_FLAGS if self._is_msvc() else LOOP_FLAGS + flags,
+            extra_postargs=MSVC_FLAGS if self._is_msvc() else LOOP_FLAGS + DEBUG_FLAGS + flags,
         )
         return built
 
@@ -79,9 +82,16 @@ extensions = [
     )
     for source in sorted(SOLVERS.glob("*.pyx"))
 ]
+# Cython writes its support code here once, where it would repeat it in every module.
+support = Extension("mltk._solvers.cython_support", ["build/cython_support.c"])
 
 setup(
-    ext_modules=cythonize(extensions, build_dir="build", compiler_directives=DIRECTIVES),
+    ext_modules=cythonize(
+        [*extensions, support],
+        build_dir="build",
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=support.name,
+    ),
     cmdclass={"build_ext": BuildWithLoops},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

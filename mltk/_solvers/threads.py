@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -70,8 +71,9 @@ def run_jobs(
 
     threads = [threading.Thread(target=work, args=[seat]) for seat in range(1, n_threads)]
     try:
-        for thread in threads:
-            thread.start()
+        with suppress(RuntimeError):  # out of memory or threads; fewer reach the same results
+            for thread in threads:
+                thread.start()
         work(0)
     finally:
         team.dismiss()

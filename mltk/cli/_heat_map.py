@@ -10,6 +10,7 @@ from .._solvers.problem import Floats
 from ..io._conversion import Estimator
 from ..io._files import replacing
 from ..plot import SearchHeatMapDisplay
+from ..plot._matplotlib import imported
 from ._parser import UsageError
 
 FORMATS = ("png", "pdf", "svg")
@@ -49,11 +50,4 @@ def _format_of(path: str) -> str:
 
 
 def _new_figure() -> Any:
-    try:
-        from matplotlib.figure import Figure
-    except ImportError as error:
-        raise ImportError(
-            "The heat map needs matplotlib. Install it with `pip install matplotlib`, or with "
-            "`pip install '.[plot]'` in a clone of mltk."
-        ) from error
-    return Figure(layout="constrained")
+    return imported("matplotlib.figure").Figure(layout="constrained")

@@ -9,8 +9,9 @@ import numpy as np
 
 from .._solvers.problem import Floats, Indices, Matrix
 from ..io._files import FormatError, check_writable
-from ..io._model_file import CLASSIFIER_TYPES, MOST_CLASSES
+from ..io._model_file import CLASSIFIER_TYPES
 from ..io._rows import LARGEST_INT, Rows, read_data
+from ..svm._classes import MOST_CLASSES
 from ._console import progress
 from ._parser import UsageError
 

@@ -12,7 +12,7 @@ from ..svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from ..svm._classifier import BaseClassifier
 from ..svm._data import public_sparse
 from ..svm._fitted import support_of
-from ._model_file import KERNEL_FIELDS, MOST_CLASSES, SVM_TYPES, ModelFile
+from ._model_file import KERNEL_FIELDS, SVM_TYPES, ModelFile
 from ._rows import LARGEST_INT
 
 Estimator: TypeAlias = SVC | NuSVC | OneClassSVM | SVR | NuSVR
@@ -130,8 +130,6 @@ def _with_classes(file: ModelFile, model: BaseClassifier) -> ModelFile:
 
 
 def _integer_labels(classes: Any) -> Indices:
-    if len(classes) > MOST_CLASSES:
-        raise ValueError(f"A model file holds up to {MOST_CLASSES} classes, not {len(classes)}.")
     for label in classes.tolist():
         if not (isinstance(label, Real) and -LARGEST_INT - 1 <= float(label) <= LARGEST_INT):
             raise ValueError(

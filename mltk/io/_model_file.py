@@ -11,7 +11,6 @@ from .._solvers.problem import Floats, Indices
 from ..svm._label_order import pairs_in_order
 from ._rows import format_numbers, format_rows
 
-MOST_CLASSES = 4096  # which make 8 million pairs
 CLASSIFIER_TYPES = ("c_svc", "nu_svc")
 REGRESSOR_TYPES = ("epsilon_svr", "nu_svr")
 SVM_TYPES = (*CLASSIFIER_TYPES, "one_class", *REGRESSOR_TYPES)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from .._solvers.problem import Floats
+from ..svm._classes import MOST_CLASSES
 from ._files import FilePath, FormatError, Lines, open_lines, quoted
 from ._model_file import (
     CLASSIFIER_TYPES,
     KERNEL_FIELDS,
     LIST_FIELDS,
-    MOST_CLASSES,
     SVM_TYPES,
     ModelFile,
 )

@@ -16,6 +16,7 @@ from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import process_routing
 
 from ..svm._data import canonical, count_rows
+from ..svm._pickling import VersionedEstimator
 from ._arguments import check_arguments, check_refit_metric
 from ._dispatch import run_tasks
 from ._fold import Split, as_indices, metadata_for
@@ -24,10 +25,8 @@ from ._results import metric_names, report_failures, report_unconverged, tabulat
 from ._scoring import Scoring
 from ._tasks import Task
 
-PICKLE_VERSION = 1
 
-
-class SVMSearchCV(GridSearchCV):
+class SVMSearchCV(GridSearchCV, VersionedEstimator):
     """Grid search for mltk's SVMs: `GridSearchCV`, with work shared between the candidates.
 
     It fits a pipeline's earlier steps once per split and setting of their own parameters, shares
@@ -257,19 +256,6 @@ class SVMSearchCV(GridSearchCV):
     def set_callbacks(self) -> None:
         """Absent, so that scikit-learn knows not to count on its callbacks here."""
         raise AttributeError("SVMSearchCV calls no callbacks. For progress, set verbose=1.")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_pickle_version": PICKLE_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        version = state.pop("_pickle_version")
-        if version > PICKLE_VERSION:
-            raise ValueError(
-                f"This SVMSearchCV was pickled in format version {version}, but this mltk reads "
-                f"only up to version {PICKLE_VERSION}. Upgrade mltk."
-            )
-        super().__setstate__(state)
 
 
 @contextmanager

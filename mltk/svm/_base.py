@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, _safe_indexing, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
@@ -31,10 +30,10 @@ from ._gamma import resolve_gamma
 from ._kernels import KernelParameter, Named, kernel_source
 from ._linear import weight_vectors
 from ._parameters import check_parameters
+from ._pickling import VersionedEstimator
 from ._reporting import progress_bar, refuse_unbounded, warn_if_uncertified
 from ._warm_start import WarmStart
 
-PICKLE_VERSION = 1
 BATCH_VALUES = 1 << 21  # decision values, or a custom kernel's values, alive at once
 LARGEST_COST = 1e270  # stands in for an infinite C, and leaves room to add
 
@@ -56,7 +55,7 @@ class KnownValues:
     values: Floats
 
 
-class BaseSVM(BaseEstimator, ABC):
+class BaseSVM(VersionedEstimator, ABC):
     """A kernel machine. Subclasses say which problems to solve, and what the values mean."""
 
     kernel: KernelParameter
@@ -234,16 +233,3 @@ class BaseSVM(BaseEstimator, ABC):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_pickle_version": PICKLE_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        version = state.pop("_pickle_version")
-        if version > PICKLE_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was pickled in format version {version}, but this "
-                f"mltk reads only up to version {PICKLE_VERSION}. Upgrade mltk."
-            )
-        super().__setstate__(state)

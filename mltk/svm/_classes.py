@@ -10,6 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._solvers.problem import Floats, Indices
 
+MOST_CLASSES = 4096  # which make 8 million pairs
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -36,6 +38,11 @@ def encode_classes(
     labels = np.searchsorted(names, y)
     if len(names) < 2:
         raise ValueError(f"The number of classes must be at least two; y has 1 class, {names}.")
+    if len(names) > MOST_CLASSES:
+        raise ValueError(
+            f"y has {len(names):,} classes, and the limit is {MOST_CLASSES:,}, since every pair of "
+            "them needs a machine of its own. If y is a quantity, use SVR."
+        )
     weights = _class_weights(class_weight, names, np.bincount(labels, row_weights))
     weighted_rows = np.flatnonzero((row_weights > 0) & (weights[labels] > 0))
     members = [weighted_rows[labels[weighted_rows] == label] for label in range(len(names))]

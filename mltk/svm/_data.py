@@ -15,11 +15,14 @@ from .._solvers.rows import is_tidy_csr
 
 COMPRESSED_TYPES = {"csr": sp.csr_array, "csc": sp.csc_array, "bsr": sp.bsr_array}
 MATRIX_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+MOST_ROWS = 2**31 - 1  # `support_` is int32, as in scikit-learn
 SMALL_SIZE = 1 << 20  # up to here, the fixed cost of scikit-learn's validation would show
 
 
 def training_data(estimator: BaseEstimator, X: Any, y: Any) -> tuple[Matrix, NDArray[Any]]:
     """Validate X and y, and note the features on the estimator. Novelty detection gets zeros."""
+    if max(getattr(X, "shape", ())[:1], default=0) > MOST_ROWS:
+        raise ValueError(f"X has {X.shape[0]:,} rows, and the limit is {MOST_ROWS:,}.")
     X = canonical(X)
     if y is None and is_outlier_detector(estimator):
         X = as_float64(X) if _is_plain_matrix(X) else validate_data(estimator, X, **MATRIX_FORM)

@@ -9,6 +9,7 @@ import re
 
 import numpy as np
 import pytest
+from fuzzing import fuzz_rounds
 from numpy.testing import assert_array_equal
 
 from mltk.io import _files, load_libsvm_model, save_libsvm_model
@@ -243,9 +244,11 @@ def check_mangled_data(rng, path):
 
 
 @pytest.mark.parametrize("check", [check_mangled_model, check_mangled_ranges, check_mangled_data])
+@pytest.mark.fuzz
 def test_a_mangled_file_is_refused_or_sound(check, path):
-    n_read = sum(check(random.Random(seed), path) for seed in range(600))
-    assert 30 < n_read < 570
+    rounds = fuzz_rounds(600)
+    n_read = sum(check(random.Random(seed), path) for seed in range(rounds))
+    assert 0.05 < n_read / rounds < 0.95
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(path):

@@ -4,8 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
+from fuzzing import fuzz_rounds, mutated, with_an_odd_value
 from nn_cases import OPTIMIZERS
-from nn_fuzzing import fuzz_rounds, mutated, with_an_odd_value
 from nn_stored import Reader
 from nn_support import assert_same_arrays, blobs
 
@@ -106,6 +106,7 @@ def test_a_damaged_state_raises_only_value_errors(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["NAdam", "SGLD", "LBSGD", "LBFGS"])
+@pytest.mark.fuzz
 def test_a_mutated_state_changes_nothing_or_trains_on(tmp_path, name):
     path = tmp_path / "run-0001.states"
     train(new_run(name), 1, rng=0, epoch_callbacks=nn.Checkpoint(tmp_path / "run"))

@@ -7,7 +7,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from nn_fuzzing import fuzz_rounds, mutated
+from fuzzing import fuzz_rounds, mutated
 from nn_support import assert_same_arrays
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -113,6 +113,7 @@ def test_every_truncation_is_refused(path):
             nn.load_arrays(path)
 
 
+@pytest.mark.fuzz
 def test_a_mutated_file_is_refused_or_gives_sound_arrays(path):
     empty = {"rows": nn.RowSparse([], np.ones((0, 2)), (3, 2)), "csr": sparse.csr_array((2, 2))}
     originals = []

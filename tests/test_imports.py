@@ -1,0 +1,72 @@
+"""Imports run one way: down the layers, and never in a circle within one."""
+
+import ast
+import re
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SVM = {"_solvers", "svm"}
+MAY_IMPORT = {
+    "_solvers": set(),
+    "svm": {"_solvers"},
+    "io": SVM,
+    "plot": SVM,
+    "model_selection": SVM,
+    "compare": SVM,
+    "cli": SVM | {"io", "plot", "model_selection", "compare", "__version__"},
+    "nn": set(),
+    "__main__": {"cli"},
+}
+CYTHON_IMPORT = re.compile(r"^\s*(?:from (\S+) c?import|c?import (\S+))", re.MULTILINE)
+SOURCES = [each for each in (ROOT / "mltk").rglob("*.p*") if each.suffix in (".py", ".pyx", ".pxd")]
+
+
+def module_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = set(map(module_of, SOURCES))
+
+
+def imports_of(path):
+    """The full name of everything that a file imports."""
+    package, text = ".".join(path.parent.relative_to(ROOT).parts), path.read_text("utf-8")
+    if path.suffix != ".py":
+        yield from (resolve_name("".join(each), package) for each in CYTHON_IMPORT.findall(text))
+        return
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_a_layer_imports_only_those_below_it(layer):
+    paths = [path for path in SOURCES if module_of(path).split(".")[1:2] == [layer]]
+    names = {name for path in paths for name in imports_of(path)}
+    reached = {name.split(".")[1] for name in names if name.startswith("mltk.")}
+    assert paths
+    assert reached <= MAY_IMPORT[layer] | {layer}
+    assert not [name for name in names if name.startswith("sklearn") and layer == "_solvers"]
+    if layer not in ("compare", "cli"):  # the oracles serve comparisons alone
+        assert not [name for name in names if name.startswith(("sklearn.svm", "libsvm"))]
+
+
+def test_every_layer_has_a_rule():
+    assert {name.split(".")[1] for name in MODULES - {"mltk"}} == set(MAY_IMPORT)
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    graph = {module: set() for module in MODULES}
+    for path in SOURCES:
+        for name in imports_of(path):
+            module = name if name in MODULES else name.rpartition(".")[0]
+            graph[module_of(path)] |= {module} & MODULES - {module_of(path)}
+    order = list(TopologicalSorter(graph).static_order())  # raises on a circle
+    assert order.index("mltk._solvers.smo") < order.index("mltk._solvers.decomposition")
