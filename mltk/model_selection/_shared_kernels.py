@@ -12,7 +12,7 @@ from .._solvers.layout import centre_of
 from .._solvers.problem import Floats, Matrix
 from .._solvers.rows import distances_or_products
 
-# Where storing repays itself; docs/tuning.md has the measurements.
+# Where storing repays itself.
 LEAST_ENTRY_WORK = 250  # multiply-adds per kernel value
 LEAST_CANDIDATES = 3
 MATRIX_SHARE = 0.875  # of cache_size; the solver's blocks get the rest
