@@ -31,7 +31,7 @@ sanitize: $(VENV)/.mltk $(VENV)/.extra-test
 	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED)
 	cp -R LICENSE README.md pyproject.toml setup.py benchmarks mltk tests $(SANITIZED)
 	rm -f $(SANITIZED)/mltk/_solvers/*.so
-	MLTK_BOUNDS_CHECKS=1 CC=gcc CFLAGS="-g -fno-wrapv $(SANITIZERS)" \
+	MLTK_BOUNDS_CHECKS=1 CC=gcc CFLAGS="-g1 -fno-wrapv $(SANITIZERS)" \
 		$(BIN)/python -m pip install --quiet --no-deps --target $(SANITIZED)/built ./$(SANITIZED)
 	cp $(SANITIZED)/built/mltk/_solvers/*.so $(SANITIZED)/mltk/_solvers
 	cd $(SANITIZED) && ASAN_OPTIONS=detect_leaks=0 \

@@ -21,7 +21,6 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, get_scorer, make_scorer
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.model_selection import (
@@ -211,7 +210,7 @@ def test_a_precomputed_kernel():
 
 def test_steps_that_are_parameters_themselves():
     model = Pipeline([("first", StandardScaler()), ("last", SVC(tol=TIGHT))])
-    last = [SVC(tol=TIGHT), SVC(kernel="linear", tol=TIGHT), LogisticRegression()]
+    last = [SVC(tol=TIGHT), SVC(kernel="linear", tol=TIGHT), svm.SVC(tol=TIGHT)]
     grid = {"first": ["passthrough", None, PCA(2)], "last": last, "last__C": [0.1, 1]}
     like_grid_search(model, grid, X, y, scoring="roc_auc")
     assert not any(hasattr(each, "classes_") or each.C != 1 for each in last)
