@@ -166,7 +166,7 @@ def test_a_row_outside_the_data_is_refused(worker):
         times(kernel, worker, np.array([6]), np.ones((1, 1)))
 
 
-@pytest.mark.parametrize(("name", "message"), [("baseline", "baseline"), ("mmx", "MLTK_SIMD")])
+@pytest.mark.parametrize(("name", "message"), [("plain", "plain"), ("mmx", "MLTK_SIMD")])
 def test_the_environment_chooses_the_instruction_set(name, message):
     code = "from mltk._solvers.vector_loops import current_level; print(current_level())"
     run = subprocess.run(
