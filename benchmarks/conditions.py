@@ -99,10 +99,10 @@ def one_core_busy() -> Iterator[None]:
 def threads(folder: Path) -> None:
     row("", "one, s", "default, s", "speed-up", "when busy")
     for name, fit in fits(folder, list(KNOWN)):
-        calls, repeat = [partial(fit, n_threads=1), fit], 5 if name in WORKLOADS else 1
-        one, default = best_times(calls, repeat)
+        calls, is_short = [partial(fit, n_threads=1), fit], name in WORKLOADS
+        one, default = best_times(calls, repeat=5 if is_short else 3)
         with one_core_busy():
-            busy_one, busy_default = best_times(calls, repeat)
+            busy_one, busy_default = best_times(calls, repeat=5 if is_short else 1)
         row(name, one, default, one / default, busy_one / busy_default)
 
 
