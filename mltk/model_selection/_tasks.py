@@ -93,6 +93,7 @@ def spread(
     Each piece computes its own distances, so the others are left whole.
     """
     whole, last_round = tasks[:-n_workers], tasks[-n_workers:]
+    # Walks differ in cost, so there are more pieces than workers, unless there is just one.
     cut = [task.pieces(2 * n_workers - 1) for task in last_round]
     sharing = [each for each in cut if len(each) > 1 and each[0].setting.has_earlier_steps]
     fitted = run_each([pieces[0].fit_ahead for pieces in sharing]) if sharing else []

@@ -123,8 +123,9 @@ class Walker:
             return ground
         if len(ground.y) ** 2 * ground.kernel.centred.entry_work < LEAST_WORK:
             return ground
-        # The folds behind probabilities may differ in every fit, and would only fill the trail.
-        if not getattr(svm, "_wants_probabilities", False):
+        # Under a step limit every start is cold, and the folds behind probabilities may differ in
+        # every fit. Either would only fill the trail.
+        if svm.max_iter < 0 and not getattr(svm, "_wants_probabilities", False):
             kernel = replace(ground.kernel, trail=Trail(ground.kernel.centred))
             ground = replace(ground, kernel=kernel)
         if not ground.inputs and (others := self._rows_to_score(svm, source)):
