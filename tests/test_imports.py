@@ -21,6 +21,11 @@ MAY_IMPORT = {
     "nn": set(),
     "__main__": {"cli"},
 }
+NN_BOTTOM_UP = [
+    *("_checks", "_random", "_row_sparse", "_params_file", "init", "metrics"),
+    *("_graph", "_values", "_tensor", "_grad", "_operations", "_layers", "optim"),
+    *("_training", "_estimators", "__init__"),
+]
 CYTHON_IMPORT = re.compile(r"^\s*(?:from (\S+) c?import|c?import (\S+))", re.MULTILINE)
 SOURCES = [each for each in (ROOT / "mltk").rglob("*.p*") if each.suffix in (".py", ".pyx", ".pxd")]
 
@@ -56,6 +61,15 @@ def test_a_layer_imports_only_those_below_it(layer):
     assert not [name for name in names if name.startswith("sklearn") and layer == "_solvers"]
     if layer not in ("compare", "cli"):  # the oracles serve comparisons alone
         assert not [name for name in names if name.startswith(("sklearn.svm", "libsvm"))]
+
+
+def test_the_parts_of_nn_import_only_those_below_them():
+    for path in (ROOT / "mltk" / "nn").rglob("*.py"):
+        part = path.relative_to(ROOT / "mltk" / "nn").with_suffix("").parts[0]
+        allowed = [["mltk", "nn", lower] for lower in NN_BOTTOM_UP[: NN_BOTTOM_UP.index(part) + 1]]
+        for name in imports_of(path):
+            if name.split(".")[0] == "mltk":
+                assert name.split(".")[:3] in allowed, f"{path} imports {name}"
 
 
 def test_every_layer_has_a_rule():
