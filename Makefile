@@ -2,8 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BUILD_INPUTS := pyproject.toml setup.py \
-	$(wildcard mltk/_solvers/*.pyx mltk/_solvers/*.pxd mltk/_solvers/*.h mltk/_solvers/simd/*)
+CYTHON_SOURCES := $(shell find mltk -name '*.pyx' -o -name '*.pxd')
+BUILD_INPUTS := pyproject.toml setup.py $(CYTHON_SOURCES) $(shell find mltk -name '*.[ch]')
 
 # Installs an extra's requirements without building mltk a second time.
 install_extra = $(BIN)/python -c 'import tomllib; \
@@ -21,7 +21,7 @@ test: $(VENV)/.mltk $(VENV)/.extra-test
 lint: $(VENV)/.mltk $(VENV)/.extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(BIN):$$PATH" $(BIN)/cython-lint mltk/_solvers/*.pyx mltk/_solvers/*.pxd
+	PATH="$(BIN):$$PATH" $(BIN)/cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 
 # A second build, apart from the checkout's. It needs GCC on Linux.
@@ -30,10 +30,10 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=undefined
 sanitize: $(VENV)/.mltk $(VENV)/.extra-test
 	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED)
 	cp -R LICENSE README.md pyproject.toml setup.py benchmarks mltk tests $(SANITIZED)
-	rm -f $(SANITIZED)/mltk/_solvers/*.so
+	find $(SANITIZED) -name '*.so' -delete
 	MLTK_BOUNDS_CHECKS=1 CC=gcc CFLAGS="-g1 -fno-wrapv $(SANITIZERS)" \
 		$(BIN)/python -m pip install --quiet --no-deps --target $(SANITIZED)/built ./$(SANITIZED)
-	cp $(SANITIZED)/built/mltk/_solvers/*.so $(SANITIZED)/mltk/_solvers
+	cp -R $(SANITIZED)/built/mltk $(SANITIZED)
 	cd $(SANITIZED) && ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		$(abspath $(BIN))/python -m pytest --capture=sys -m "not measures_memory" tests/solvers tests/svm
@@ -45,7 +45,8 @@ benchmark: $(VENV)/.mltk $(VENV)/.extra-benchmark
 	$(BIN)/python benchmarks/race.py $(DATA) $(ARGS)
 
 clean:
-	rm -rf build dist *.egg-info mltk/_solvers/*.so $(VENV)/.mltk
+	rm -rf build dist *.egg-info $(VENV)/.mltk
+	find mltk -name '*.so' -delete
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -43,7 +43,7 @@ class BuildWithLoops(build_ext):
     def build_extension(self, extension: Extension) -> None:
         """Build one module."""
         extension.extra_compile_args = MSVC_FLAGS if self._is_msvc() else ["-O2", *DEBUG_FLAGS]
-        if extension.name.endswith(".vector_loops"):
+        if extension.name.endswith(".dispatch"):
             levels = self._levels()
             extension.define_macros = [(f"HAS_{level.upper()}", None) for level in levels]
             extension.extra_objects = [
@@ -80,7 +80,7 @@ extensions = [
         include_dirs=[str(SOLVERS)],
         depends=[*HEADERS, str(SOLVERS / "simd" / "loops.c")],
     )
-    for source in sorted(SOLVERS.glob("*.pyx"))
+    for source in sorted(SOLVERS.rglob("*.pyx"))
 ]
 # Cython writes its support code here once, where it would repeat it in every module.
 support = Extension("mltk._solvers.cython_support", ["build/cython_support.c"])

@@ -27,9 +27,9 @@ from threadpoolctl import threadpool_limits
 from workloads import KNOWN, WORKLOADS, available
 
 import mltk.svm
-from mltk._solvers import vector_loops
-from mltk._solvers.kernel_functions import KernelFunction
-from mltk._solvers.team import Team, Worker
+from mltk._solvers.kernels.functions import KernelFunction
+from mltk._solvers.parallel.pool import ThreadPool, Worker
+from mltk._solvers.simd import dispatch
 
 # Beside the two per feature: adding the norms, 2^t by its polynomial, and the weighted sum.
 OPERATIONS_PER_ENTRY = {np.float32: 17, np.float64: 29}
@@ -125,28 +125,28 @@ def scaling(_: Path) -> None:
 
 
 def levels(folder: Path) -> None:
-    names = [level for level in vector_loops.available_levels() if level != "wide"]
+    names = [level for level in dispatch.available_levels() if level != "wide"]
     row("seconds", *names)
-    before = vector_loops.current_level()
+    before = dispatch.current_level()
 
     def fit_at(level: str, fit: Callable[[], Any]) -> None:
-        vector_loops.use_level(level)
+        dispatch.use_level(level)
         fit()
 
     for name, fit in fits(folder, list(WORKLOADS)):
         row(name, *best_times([partial(fit_at, level, fit) for level in names]))
-    vector_loops.use_level(before)
+    dispatch.use_level(before)
 
 
 def peak(_: Path) -> None:
     row("RBF times a vector", "ns an entry", "GFLOP/s", "BLAS", "share")
-    rng, n, worker = np.random.default_rng(0), 2048, Worker(Team(1), 0)
+    rng, n, worker = np.random.default_rng(0), 2048, Worker(ThreadPool(1), 0)
     rows, weights = np.arange(n), rng.normal(size=(1, n))
     for dtype, operations in OPERATIONS_PER_ENTRY.items():
         A, B = rng.normal(size=(2, n, n)).astype(dtype)
         for n_features in (10, 100, 784):
             X = rng.normal(size=(n, n_features))
-            kernel = KernelFunction("rbf", gamma=1 / n_features).among(X).centred
+            kernel = KernelFunction("rbf", gamma=1 / n_features).gram(X).centred
             ours = partial(kernel.times, worker, rows, rows, weights, dtype is np.float64)
             with threadpool_limits(1):
                 seconds, blas_seconds = best_times([ours, partial(np.matmul, A, B)], repeat=7)

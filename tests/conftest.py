@@ -1,18 +1,18 @@
 import pytest
 
-from mltk._solvers import vector_loops
-from mltk._solvers.team import Team, Worker
+from mltk._solvers.parallel.pool import ThreadPool, Worker
+from mltk._solvers.simd import dispatch
 
 
-@pytest.fixture(params=vector_loops.available_levels())
+@pytest.fixture(params=dispatch.available_levels())
 def level(request):
     """Run the test at every instruction set that this processor has, and at every width."""
-    before = vector_loops.current_level()
-    vector_loops.use_level(request.param)
+    before = dispatch.current_level()
+    dispatch.use_level(request.param)
     yield request.param
-    vector_loops.use_level(before)
+    dispatch.use_level(before)
 
 
 @pytest.fixture
 def worker():
-    return Worker(Team(1), 0)
+    return Worker(ThreadPool(1), 0)

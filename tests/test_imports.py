@@ -83,4 +83,4 @@ def test_no_module_imports_itself_by_way_of_others():
             module = name if name in MODULES else name.rpartition(".")[0]
             graph[module_of(path)] |= {module} & MODULES - {module_of(path)}
     order = list(TopologicalSorter(graph).static_order())  # raises on a circle
-    assert order.index("mltk._solvers.smo") < order.index("mltk._solvers.decomposition")
+    assert order.index("mltk._solvers.dual.smo") < order.index("mltk._solvers.dual.decomposition")

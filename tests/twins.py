@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from mltk._solvers.kernel_functions import KernelFunction
-from mltk._solvers.problem import Problem
+from mltk._solvers.dual.problem import Problem
+from mltk._solvers.kernels.functions import KernelFunction
 
 KERNELS = {
     "linear": KernelFunction("linear"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._solvers.problem import Floats, Matrix
+from .._solvers.arrays import Floats, Matrix
 from ..io._conversion import Estimator
 from ..svm import OneClassSVM
 from ..svm._classifier import BaseClassifier

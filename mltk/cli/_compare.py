@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from sklearn.base import is_classifier
 
-from .._solvers.problem import Matrix
+from .._solvers.arrays import Matrix
 from ..compare import compare_with_libsvm
 from ..svm._data import widened
 from ._console import PATIENCE, progress

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone, is_classifier
 
-from .._solvers.problem import Floats, Indices, Matrix
+from .._solvers.arrays import Floats, Indices, Matrix
 from ..io._conversion import ESTIMATORS, KERNEL_TYPES, KERNELS, Estimator, svm_type_of, to_file
 from ..io._model_file import ModelFile
 from ._inputs import serials_of

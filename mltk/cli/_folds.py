@@ -6,7 +6,7 @@ from argparse import Namespace
 import numpy as np
 from sklearn.base import clone
 
-from .._solvers.problem import Floats, Indices, Matrix
+from .._solvers.arrays import Floats, Indices, Matrix
 from ..io._conversion import Estimator, to_estimator
 from ..io._model_file import CLASSIFIER_TYPES
 from ._answers import answers

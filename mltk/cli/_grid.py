@@ -8,7 +8,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import PredefinedSplit
 
-from .._solvers.problem import Floats, Matrix
+from .._solvers.arrays import Floats, Matrix
 from ..io._conversion import Estimator
 from ..io._files import write_lines
 from ..io._model_file import KERNEL_FIELDS

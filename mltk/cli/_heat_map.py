@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from .._solvers.problem import Floats
+from .._solvers.arrays import Floats
 from ..io._conversion import Estimator
 from ..io._files import replacing
 from ..plot import SearchHeatMapDisplay

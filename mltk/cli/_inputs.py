@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from .._solvers.problem import Floats, Indices, Matrix
+from .._solvers.arrays import Floats, Indices, Matrix
 from ..io._files import FormatError, check_writable
 from ..io._model_file import CLASSIFIER_TYPES
 from ..io._rows import LARGEST_INT, Rows, read_data

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._solvers.problem import Floats, Matrix
+from .._solvers.arrays import Floats, Matrix
 from ..io._conversion import to_estimator
 from ..io._model_file import ModelFile
 from ..svm._label_order import pairs_in_order

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.utils import gen_batches
 
-from .._solvers.problem import Floats, Matrix
+from .._solvers.arrays import Floats, Matrix
 from ..io._conversion import to_estimator
 from ..io._files import FormatError, write_lines
 from ..io._model_file import REGRESSOR_TYPES, ModelFile

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._solvers.problem import Floats, Matrix
+from .._solvers.arrays import Floats, Matrix
 from ..io._conversion import Estimator, to_estimator
 from ..io._model_file import REGRESSOR_TYPES, ModelFile
 from ._folds import held_out_predictions, split

@@ -10,8 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import gen_batches
 
-from .._solvers.layout import features_in_use, renumbered
-from .._solvers.problem import Floats, Indices
+from .._solvers.arrays import Floats, Indices
+from .._solvers.kernels.layout import features_in_use, renumbered
 from ..io._files import write_lines
 from ..io._ranges import Interval, Ranges, Target, read_ranges
 from ..io._rows import Rows, format_rows

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from .._solvers.problem import Floats, Matrix
+from .._solvers.arrays import Floats, Matrix
 from ..io._conversion import Estimator
 from ..io._files import write_lines
 from ._answers import regression_scores

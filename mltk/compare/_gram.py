@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.utils import _safe_indexing, gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from .._solvers.problem import Floats, Indices
+from .._solvers.arrays import Floats, Indices
 from ..svm._base import BaseSVM
 
 BATCH_VALUES = 1 << 21

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .._solvers.problem import Floats, Indices
+from .._solvers.arrays import Floats, Indices
 from ..svm import SVC, SVR, NuSVC, OneClassSVM
 from ..svm._base import BaseSVM
 from ._gram import Gram
@@ -51,7 +51,7 @@ def optimality(fitted: Any, settings: BaseSVM, gram: Gram, y: NDArray[Any]) -> O
         return Optimality(float(sum(objectives)), max(violations))
     beta, intercept = np.zeros(len(y)), fitted.intercept_[0]
     beta[fitted.support_] = coef.ravel()
-    pull = gram.times(np.arange(len(y)), beta)
+    pull = gram.matmul(np.arange(len(y)), beta)
     if isinstance(settings, OneClassSVM):
         violation = _violation([[Side(1, beta, 1.0, -pull)]], intercept)
         return Optimality(float(beta @ pull / 2), violation)
@@ -99,7 +99,7 @@ def _of_pair(
         margin = settings.nu * weights.sum() / abs(beta).sum()  # the model was divided by this
         bounds, linear = weights, np.zeros(len(rows))
         beta, intercept = margin * beta, margin * intercept
-    pull = gram.times(rows, beta)
+    pull = gram.matmul(rows, beta)
     sides = [
         Side(sign, abs(beta[own]), bounds[own], (linear - pull)[own])
         for sign, own in ((1, is_first), (-1, ~is_first))

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import _safe_indexing, gen_batches
 
-from .._solvers.layout import features_in_use, renumbered
-from .._solvers.problem import Matrix
+from .._solvers.arrays import Matrix
+from .._solvers.kernels.layout import features_in_use, renumbered
 from ..svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from ..svm._base import BaseSVM
 from ..svm._data import count_rows

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers.problem import Indices
+from .._solvers.arrays import Indices
 from ..svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from ..svm._classifier import BaseClassifier
 from ..svm._data import public_sparse

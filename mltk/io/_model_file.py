@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers.problem import Floats, Indices
+from .._solvers.arrays import Floats, Indices
 from ..svm._label_order import pairs_in_order
 from ._rows import format_numbers, format_rows
 

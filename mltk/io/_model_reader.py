@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._solvers.problem import Floats
+from .._solvers.arrays import Floats
 from ..svm._classes import MOST_CLASSES
 from ._files import FilePath, FormatError, Lines, open_lines, quoted
 from ._model_file import (

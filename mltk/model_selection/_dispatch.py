@@ -10,7 +10,7 @@ import joblib
 from joblib.parallel import get_active_backend
 from sklearn import get_config
 
-from .._solvers.threads import default_thread_count
+from .._solvers.parallel.threads import default_thread_count
 from ._cluster import run_on_workers
 from ._results import Record
 from ._tasks import Job, Task, spread

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._solvers.problem import Indices
+from .._solvers.arrays import Indices
 from ..svm._data import count_rows
 from ._plan import Parameters, Setting
 

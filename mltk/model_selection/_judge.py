@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 
-from .._solvers.problem import Indices
+from .._solvers.arrays import Indices
 from ..svm import SVC, NuSVC
 from ._fold import Fold
 from ._plan import Parameters, is_own_svm

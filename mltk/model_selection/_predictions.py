@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._solvers.problem import Floats, Indices, Matrix
-from .._solvers.trail import nearest_multiple
+from .._solvers.arrays import Floats, Indices, Matrix
+from .._solvers.dual.trail import nearest_multiple
 from ..svm._base import BATCH_VALUES, KnownValues
 from ..svm._coefficients import Coefficients
 from ..svm._kernels import KernelSource

@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import gen_batches
 
-from .._solvers.kernel import Kernel
-from .._solvers.kernel_functions import KernelFunction
-from .._solvers.layout import centre_of
-from .._solvers.problem import Floats, Matrix
-from .._solvers.rows import distances_or_products
+from .._solvers.arrays import Floats, Matrix
+from .._solvers.kernels.functions import KernelFunction
+from .._solvers.kernels.kernel import Kernel
+from .._solvers.kernels.layout import centre_of
+from .._solvers.kernels.rows import distances_or_products
 
 # Where storing repays itself.
 LEAST_ENTRY_WORK = 250  # multiply-adds per kernel value
@@ -74,7 +74,7 @@ class SharedKernels:
             self._values = np.empty_like(measures)
         for batch in _batches(measures):
             with np.errstate(over="ignore", under="ignore"):
-                values = function.of(measures[batch])
+                values = function.evaluate(measures[batch])
             if function.name == "rbf":
                 values[values < NEGLIGIBLE] = 0
             self._values[batch] = values

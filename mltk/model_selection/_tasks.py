@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Protocol, Self, TypeAlias
 
-from .._solvers.problem import Progress
+from .._solvers.dual.problem import Progress
 from ._fold import EarlierSteps, Fold, Split, SplitData
 from ._judge import Judge
 from ._plan import Setting, Walk

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
-from .._solvers.kernel_functions import TrainingKernel
-from .._solvers.problem import Floats, Matrix, Outcome, Progress, Solution
-from .._solvers.trail import LEAST_WORK, Trail
+from .._solvers.arrays import Floats, Matrix
+from .._solvers.dual.problem import Outcome, Progress, Solution
+from .._solvers.dual.trail import LEAST_WORK, Trail
+from .._solvers.kernels.functions import TrainingKernel
 from ..svm import SVC, SVR, OneClassSVM
 from ..svm._data import row_weights
 from ..svm._kernels import KernelSource, Named, kernel_source, stored_kernel
@@ -110,7 +111,7 @@ class Walker:
         X, y = kernel_source(svm.kernel).check_training(svm, X, y)
         weights = row_weights(self.fold.fit_params.get("sample_weight"), len(y))
         source = kernel_source(*svm._resolve_kernel(X, weights))
-        ground = Ground(X, y, weights, source.among(X))
+        ground = Ground(X, y, weights, source.gram(X))
         if isinstance(source, Named) and is_worth_storing(
             source.function, ground.kernel.centred, self.n_candidates
         ):

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, check_consistent_length, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._solvers.problem import Floats, Indices
+from .._solvers.arrays import Floats, Indices
 from ..svm._base import BaseSVM
 from ..svm._data import canonical, count_rows
 

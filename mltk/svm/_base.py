@@ -11,18 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, _safe_indexing, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._solvers.kernel_functions import TrainingKernel
-from .._solvers.problem import (
-    Floats,
-    Indices,
-    Matrix,
-    Outcome,
-    Problem,
-    Progress,
-    Settings,
-    Solution,
-)
-from .._solvers.solve import Trainer
+from .._solvers.arrays import Floats, Indices, Matrix
+from .._solvers.dual.problem import Outcome, Problem, Progress, Settings, Solution
+from .._solvers.dual.solve import Trainer
+from .._solvers.kernels.functions import TrainingKernel
 from ._coefficients import Coefficients
 from ._data import count_rows, public_sparse, row_weights
 from ._fitted import coefficients_of, support_of
@@ -114,7 +106,7 @@ class BaseSVM(VersionedEstimator, ABC):
         self._kernel = self._resolve_kernel(X, weights)
         self.gamma_ = self._kernel[1]
         self._fitted_C = float(getattr(self, "C", 1))
-        kernel = kernel or kernel_source(*self._kernel).among(X)
+        kernel = kernel or kernel_source(*self._kernel).gram(X)
         with progress_bar(type(self).__name__, self._problem_noun, bool(self.verbose)) as bar:
             progress = observer if bar is None else bar
             settings = Settings(self.tol, self.shrinking, self.max_iter, progress=progress)

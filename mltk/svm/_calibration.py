@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from .._solvers.formulations import c_classification
-from .._solvers.problem import Floats, Indices, Outcome, Problem, Solution
-from .._solvers.solve import Trainer
-from .._solvers.starts import warm_started
+from .._solvers.arrays import Floats, Indices
+from .._solvers.dual.formulations import c_classification
+from .._solvers.dual.problem import Outcome, Problem, Solution
+from .._solvers.dual.solve import Trainer
+from .._solvers.dual.starts import warm_started
 from ._sigmoids import fit_sigmoid
 
 N_FOLDS = 5

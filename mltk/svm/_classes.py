@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._solvers.problem import Floats, Indices
+from .._solvers.arrays import Floats, Indices
 
 MOST_CLASSES = 4096  # which make 8 million pairs
 

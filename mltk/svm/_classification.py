@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._solvers.formulations import c_classification, largest_feasible_nu, nu_classification
-from .._solvers.problem import Floats, Indices, Problem
+from .._solvers.arrays import Floats, Indices
+from .._solvers.dual.formulations import c_classification, largest_feasible_nu, nu_classification
+from .._solvers.dual.problem import Problem
 from ._classes import Classes
 from ._classifier import BaseClassifier
 from ._docstrings import documented

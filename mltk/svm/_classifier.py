@@ -13,9 +13,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
-from .._solvers.formulations import with_unit_margin
-from .._solvers.problem import Floats, Indices, Matrix, Problem, Solution
-from .._solvers.solve import Trainer
+from .._solvers.arrays import Floats, Indices, Matrix
+from .._solvers.dual.formulations import with_unit_margin
+from .._solvers.dual.problem import Problem, Solution
+from .._solvers.dual.solve import Trainer
 from ._base import BaseSVM, Trained
 from ._calibration import Pair, assign_folds, calibrate
 from ._classes import Classes, encode_classes

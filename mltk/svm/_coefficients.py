@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers.problem import Floats, Indices
+from .._solvers.arrays import Floats, Indices
 
 BALANCE = 1e-9  # a sum this small, beside its terms, is rounding
 

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, is_outlier_detector
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from .._solvers.problem import Floats, Matrix
-from .._solvers.rows import is_tidy_csr
+from .._solvers.arrays import Floats, Matrix
+from .._solvers.kernels.rows import is_tidy_csr
 
 COMPRESSED_TYPES = {"csr": sp.csr_array, "csc": sp.csc_array, "bsr": sp.bsr_array}
 MATRIX_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}

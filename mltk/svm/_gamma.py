@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers.problem import Floats, Matrix
-from .._solvers.rows import row_moments
+from .._solvers.arrays import Floats, Matrix
+from .._solvers.kernels.rows import row_moments
 
 
 def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:

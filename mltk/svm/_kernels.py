@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_outlier_detector
 from sklearn.utils import _safe_indexing, check_array, check_consistent_length, column_or_1d
 
-from .._solvers.expansion import expand, expand_matrix
-from .._solvers.kernel_functions import KernelFunction, TrainingKernel, refuse_overflow
-from .._solvers.layout import without_unused_features
-from .._solvers.problem import Floats, Indices, Matrix
-from .._solvers.stored_kernel import StoredKernel
+from .._solvers.arrays import Floats, Indices, Matrix
+from .._solvers.kernels.expansion import expand, expand_matrix
+from .._solvers.kernels.functions import KernelFunction, TrainingKernel, refuse_overflow
+from .._solvers.kernels.layout import without_unused_features
+from .._solvers.kernels.stored_kernel import StoredKernel
 from ._coefficients import Coefficients
 from ._data import canonical, count_rows, new_rows, training_data, widened
 from ._linear import without_offset
@@ -42,7 +42,7 @@ class KernelSource(ABC):
         return new_rows(estimator, X)
 
     @abstractmethod
-    def among(self, X: Any) -> TrainingKernel:
+    def gram(self, X: Any) -> TrainingKernel:
         """The kernel to train on."""
 
     @abstractmethod
@@ -62,8 +62,8 @@ class Named(KernelSource):
     def __init__(self, function: KernelFunction) -> None:
         self.function = function
 
-    def among(self, X: Matrix) -> TrainingKernel:
-        return self.function.among(X)
+    def gram(self, X: Matrix) -> TrainingKernel:
+        return self.function.gram(X)
 
     def keep(self, X: Matrix, rows: Indices) -> Matrix:
         return X[rows]
@@ -90,7 +90,7 @@ class Precomputed(KernelSource):
     def check_new(self, estimator: BaseEstimator, X: Any) -> Any:
         return new_rows(estimator, self._dense(X))
 
-    def among(self, X: Floats) -> TrainingKernel:
+    def gram(self, X: Floats) -> TrainingKernel:
         return stored_kernel(X)
 
     def keep(self, X: Floats, rows: Indices) -> Indices:
@@ -131,7 +131,7 @@ class Custom(KernelSource):
             raise ValueError("X has 0 samples; at least one is required.")
         return canonical(X) if sp.issparse(X) and X.format != "csr" else X
 
-    def among(self, X: Any) -> TrainingKernel:
+    def gram(self, X: Any) -> TrainingKernel:
         return stored_kernel(self._matrix(X, X))
 
     def keep(self, X: Any, rows: Indices) -> Any:

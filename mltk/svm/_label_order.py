@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._solvers.problem import Floats, Indices
+from .._solvers.arrays import Floats, Indices
 
 
 def pairs_in_order(order: Indices, n_classes: int) -> tuple[Indices, Floats]:

@@ -2,9 +2,9 @@
 
 import scipy.sparse as sp
 
-from .._solvers.layout import centre_of, features_in_use, renumbered, subtract
-from .._solvers.problem import Matrix
-from .._solvers.rows import is_far_from_origin
+from .._solvers.arrays import Matrix
+from .._solvers.kernels.layout import centre_of, features_in_use, renumbered, subtract
+from .._solvers.kernels.rows import is_far_from_origin
 from ._coefficients import Coefficients
 
 

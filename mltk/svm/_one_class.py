@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
-from .._solvers.formulations import one_class
-from .._solvers.problem import Floats, Indices, Matrix, Outcome
-from .._solvers.solve import Trainer
+from .._solvers.arrays import Floats, Indices, Matrix
+from .._solvers.dual.formulations import one_class
+from .._solvers.dual.problem import Outcome
+from .._solvers.dual.solve import Trainer
 from ._base import BaseSVM, Trained
 from ._docstrings import documented
 from ._kernels import KernelParameter

@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from .._solvers.problem import Floats, Indices, Solution
+from .._solvers.arrays import Floats, Indices
+from .._solvers.dual.problem import Solution
 from ._coefficients import pairs_of_classes
 
 

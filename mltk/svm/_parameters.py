@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._solvers.kernel_functions import KERNEL_NAMES
+from .._solvers.kernels.functions import KERNEL_NAMES
 
 
 class ParameterError(ValueError, TypeError):

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 
-from .._solvers.formulations import epsilon_regression, nu_regression
-from .._solvers.problem import Floats, Indices, Matrix, Problem
-from .._solvers.solve import Trainer
+from .._solvers.arrays import Floats, Indices, Matrix
+from .._solvers.dual.formulations import epsilon_regression, nu_regression
+from .._solvers.dual.problem import Problem
+from .._solvers.dual.solve import Trainer
 from ._base import BaseSVM, Trained
 from ._docstrings import documented
 from ._kernels import KernelParameter

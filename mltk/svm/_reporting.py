@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
-from .._solvers.problem import Outcome, Progress, Solution
+from .._solvers.dual.problem import Outcome, Progress, Solution
 
 CAUSE_AND_CURE = {
     Outcome.STEP_LIMIT: "it reached max_iter. Raise max_iter, or scale the features",

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from .._solvers.problem import Floats
+from .._solvers.arrays import Floats
 
 LEAST_PROBABILITY = 1e-7  # of a pair's class, as in LIBSVM
 MAX_NEWTON_STEPS = 100

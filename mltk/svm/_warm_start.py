@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from .._solvers.problem import Floats, Indices, Problem
-from .._solvers.starts import warm_started
+from .._solvers.arrays import Floats, Indices
+from .._solvers.dual.problem import Problem
+from .._solvers.dual.starts import warm_started
 
 
 @dataclass(frozen=True)

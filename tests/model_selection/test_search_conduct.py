@@ -13,8 +13,8 @@ from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
 
-from mltk._solvers import solve
-from mltk._solvers.threads import default_thread_count
+from mltk._solvers.dual import solve
+from mltk._solvers.parallel.threads import default_thread_count
 from mltk.model_selection import SVMSearchCV
 from mltk.svm import SVC, NuSVC
 

@@ -14,7 +14,7 @@ from sklearn.datasets import make_blobs
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 
-from mltk._solvers import solve
+from mltk._solvers.dual import solve
 from mltk.model_selection import SVMSearchCV, _shared_kernels
 from mltk.model_selection._predictions import Predictions
 from mltk.svm import SVC, SVR, NuSVR

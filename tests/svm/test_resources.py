@@ -10,7 +10,7 @@ from optimality import kkt_violations
 from twins import ESTIMATORS, classes, task, values_of
 
 from mltk import svm
-from mltk._solvers import solve
+from mltk._solvers.dual import solve
 from mltk.svm import SVC
 
 

@@ -7,22 +7,22 @@
 /* The running maximum of each lane and where it was. Positions are reals: blocks are small. */
 typedef struct {
     vector value, position, cursor;
-} Leader;
+} ArgMax;
 
-INLINE Leader no_leader(void) { return (Leader){splat(-INFINITY), splat(0), lane_numbers()}; }
+INLINE ArgMax empty_argmax(void) { return (ArgMax){splat(-INFINITY), splat(0), lane_numbers()}; }
 
-INLINE void challenge(Leader *leader, vector value) {
+INLINE void update_argmax(ArgMax *argmax, vector value) {
     /* The cursor only grows, so taking the larger position is a select. */
-    const vector improved = keep_where(exceeds(value, leader->value), leader->cursor);
-    leader->position = larger(leader->position, improved);
-    leader->value = larger(leader->value, value);
-    leader->cursor += (real)LANES;
+    const vector improved = keep_where(exceeds(value, argmax->value), argmax->cursor);
+    argmax->position = larger(argmax->position, improved);
+    argmax->value = larger(argmax->value, value);
+    argmax->cursor += (real)LANES;
 }
 
 /* The first position that holds `best`, so that ties end alike at every vector width. */
-INLINE ptrdiff_t position_of(const Leader *leader, real best) {
-    const vector beaten = keep_where(exceeds(splat(best), leader->value), splat(INFINITY));
-    return (ptrdiff_t)-largest_lane(-(leader->position + beaten));
+INLINE ptrdiff_t position_of(const ArgMax *argmax, real best) {
+    const vector beaten = keep_where(exceeds(splat(best), argmax->value), splat(INFINITY));
+    return (ptrdiff_t)-largest_lane(-(argmax->position + beaten));
 }
 
 /* gradient -= step * (row_up - row_down), and the new extremes. */
@@ -31,12 +31,12 @@ static void move_gradient(Segment *segment, const void *row_up, const void *row_
     const real *up = row_up, *down = row_down;
     const real *rise_penalty = segment->rise_penalty, *fall_penalty = segment->fall_penalty;
     real *gradient = segment->gradient;
-    Leader highest = no_leader();
+    ArgMax highest = empty_argmax();
     vector lowest = splat(INFINITY);
     for (ptrdiff_t k = 0, size = segment->size; k < size; k += LANES) {
         const vector g = load(gradient + k) - (real)step * (load(up + k) - load(down + k));
         store(gradient + k, g);
-        challenge(&highest, g + load(rise_penalty + k));
+        update_argmax(&highest, g + load(rise_penalty + k));
         lowest = smaller(lowest, g + load(fall_penalty + k));
     }
     const real best = largest_lane(highest.value);
@@ -50,12 +50,12 @@ static ptrdiff_t best_partner(const Segment *segment, const void *row_up, double
     const real *up = row_up, *gradient = segment->gradient;
     const real *fall_penalty = segment->fall_penalty, *diagonal = segment->diagonal;
     const real highest = (real)segment->highest, top_diagonal = diagonal[segment->top];
-    Leader gain = no_leader();
+    ArgMax gain = empty_argmax();
     for (ptrdiff_t k = 0, size = segment->size; k < size; k += LANES) {
         const vector slope = highest - (load(gradient + k) + load(fall_penalty + k));
         const vector ascent = larger(slope, splat(0));
         const vector curvature = top_diagonal + load(diagonal + k) - 2 * load(up + k);
-        challenge(&gain, ascent * ascent / larger(curvature, splat((real)least_curvature)));
+        update_argmax(&gain, ascent * ascent / larger(curvature, splat((real)least_curvature)));
     }
     return position_of(&gain, largest_lane(gain.value));
 }

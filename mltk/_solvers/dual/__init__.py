@@ -1,0 +1,1 @@
+"""The dual quadratic program behind every kernel SVM, and its decomposition solver."""

@@ -1,0 +1,19 @@
+from ..kernels.kernel import Kernel
+from ..parallel.pool import Worker
+from .active_set import ActiveSet
+from .gradient import Gradient
+from .problem import Outcome, Problem, Settings
+from .variables import Variables
+
+class Solver:
+    variables: Variables
+    active: ActiveSet
+    gradient: Gradient
+    n_steps: int
+    accuracy: float
+    def __init__(
+        self, problem: Problem, kernel: Kernel, settings: Settings, worker: Worker
+    ) -> None: ...
+    def run(self) -> Outcome: ...
+    def descend(self, goal: float) -> int: ...
+    def take_round(self) -> int: ...

@@ -1,0 +1,24 @@
+from .block cimport Block
+from .factor cimport Factor
+from ..parallel.memory cimport WorkArea
+from .variables cimport MAX_GROUPS
+
+
+cdef class Newton:
+    cdef Block block
+    cdef WorkArea area
+    cdef double budget                       # the pair steps' work that has yet to be matched
+    cdef double cost_factor                        # in budget, of one unit of this work
+    cdef Factor factor
+    cdef Py_ssize_t anchors[MAX_GROUPS]      # block positions, or -1 for a group with none free
+
+    # One entry per free variable other than the anchors.
+    cdef Py_ssize_t* positions
+    cdef double* values
+    cdef double* slope
+    cdef double* direction
+
+    cdef int step_if_worthwhile(self, double pair_work, double pair_gain) except -1 nogil
+    cdef Py_ssize_t _choose_anchors(self) noexcept nogil
+    cdef void _plan(self, Py_ssize_t size, char** cursor) noexcept nogil
+    cdef Py_ssize_t _minimise(self) noexcept nogil

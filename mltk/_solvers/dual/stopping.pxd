@@ -1,0 +1,24 @@
+from .active_set cimport ActiveSet
+from .block cimport Block
+from .gradient cimport Gradient
+
+
+cdef class Stopping:
+    cdef ActiveSet active
+    cdef Gradient gradient
+    cdef Block block
+    cdef double tol, least_scale, most_scale
+    cdef Py_ssize_t n_steps, max_steps
+    cdef double uncertainty          # of the violation, once the certificate has measured it
+    cdef double progress_goal            # a violation below this is progress
+    cdef double deadline             # the work by which there must be some
+    cdef double gain_at_progress
+
+    cdef double tolerance(self) noexcept nogil
+    cdef double goal(self, double share) noexcept nogil
+    cdef bint can_improve(self, double share) noexcept nogil
+    cdef bint is_settled(self) except -1 nogil
+    cdef void renew_patience(self) noexcept nogil
+    cdef double accuracy(self) noexcept nogil
+    cdef outcome(self)
+    cdef bint _is_progressing(self) noexcept nogil

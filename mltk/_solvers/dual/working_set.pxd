@@ -1,0 +1,30 @@
+from .active_set cimport ActiveSet
+from ..parallel.memory cimport WorkArea
+from .variables cimport Variables
+
+cdef struct Candidate:
+    double score
+    Py_ssize_t variable
+
+cdef struct TopK:           # the `quota` most urgent candidates of a stream
+    Candidate* items
+    Py_ssize_t size, quota
+    double cutoff                   # what a newcomer must beat
+
+
+cdef class WorkingSet:
+    cdef Variables variables
+    cdef ActiveSet active
+    cdef Py_ssize_t size, capacity, target_size
+    cdef Py_ssize_t[::1] members
+    cdef unsigned char[::1] is_member
+    cdef double scattered_share  # of the newcomers
+    cdef double cursor           # the last place tried, as a share of the active set
+    cdef WorkArea area
+
+    cdef int select(self) except -1 nogil
+    cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil
+    cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil
+    cdef int _add_worst(self, Py_ssize_t count) except -1 nogil
+    cdef void _add_scattered(self) noexcept nogil
+    cdef inline void _add(self, Py_ssize_t v) noexcept nogil

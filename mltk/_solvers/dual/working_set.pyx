@@ -1,0 +1,165 @@
+"""Choose the next block: the last one's free variables, the worst violators, and scattered ones.
+
+Under a smooth kernel the worst violators are neighbours, and a few steps satisfy them all. While
+few of a block's members move, violators from all over the data therefore get more of the next.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, sqrt
+
+import numpy as np
+
+from ..parallel.memory cimport release, reserve
+from .variables cimport CAN_FALL, CAN_RISE, FREE, MAX_GROUPS, N_STATES, group_of
+from ..simd.dispatch cimport round_up
+
+cdef enum:
+    SIZE_STEP = 64   # whole tiles, so that little of a block is padding
+    FIRST_SIZE = 128
+    TRIES_PER_PLACE = 8
+
+cdef double FEW_MOVED = 0.4, MANY_MOVED = 0.6  # shares of a block
+cdef double MOST_SCATTERED = 0.75, SCATTER_STEP = 0.25
+cdef double GOLDEN_RATIO = 0.6180339887498949  # its multiples spread evenly, however many there are
+
+
+cdef void keep_top_scores(TopK* top) noexcept nogil:
+    """Cut the list to its quota, by quickselect, and raise the cutoff to the last one kept."""
+    cdef Candidate* items = top.items
+    cdef Py_ssize_t low = 0, high = top.size - 1, last = top.quota - 1, i, j
+    cdef double pivot
+    if top.size <= top.quota:
+        return
+    while low < high:
+        pivot, i, j = items[low + (high - low) // 2].score, low, high
+        while i <= j:
+            while items[i].score > pivot:
+                i += 1
+            while items[j].score < pivot:
+                j -= 1
+            if i <= j:
+                items[i], items[j] = items[j], items[i]
+                i, j = i + 1, j - 1
+        if last >= i:
+            low = i
+        elif last <= j:
+            high = j
+        else:
+            break
+    top.size, top.cutoff = top.quota, items[last].score
+
+
+cdef inline void offer(TopK* top, Py_ssize_t v, double score) noexcept nogil:
+    if score > top.cutoff:
+        top.items[top.size] = Candidate(score, v)
+        top.size += 1
+        if top.size == 2 * top.quota:
+            keep_top_scores(top)
+
+
+@cython.final
+cdef class WorkingSet:
+    """members[:size], oldest first."""
+
+    def __init__(self, ActiveSet active not None, Py_ssize_t capacity):
+        self.variables, self.active = active.variables, active
+        self.capacity = max(capacity, SIZE_STEP)
+        self.target_size = min(FIRST_SIZE, self.capacity)
+        self.members = np.empty(self.capacity, dtype=np.intp)
+        self.is_member = np.zeros(self.variables.size, dtype=np.uint8)
+
+    def __dealloc__(self):
+        release(&self.area)
+
+    cdef int select(self) except -1 nogil:
+        """Choose the members. The active set's extremes must be up to date."""
+        cdef Py_ssize_t k
+        for k in range(self.size):
+            self.is_member[self.members[k]] = False
+        if self.active.size <= self.target_size:
+            self.size = self.active.size
+            for k in range(self.size):
+                self.members[k] = self.active.order[k]
+            return 0
+        self.size = self._keep_free(self.target_size * 5 // 8)
+        self._add_worst(<Py_ssize_t>((self.target_size - self.size) * (1 - self.scattered_share)))
+        if self.scattered_share:
+            self._add_scattered()
+        return 0
+
+    cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil:
+        """Plan the next block. Its size is twice what moved in this one, or more if that is cheap.
+
+        A block of q variables costs q^2 kernel entries, and its update active * changed of them.
+        Sizes fall slowly, because a block that misses free variables zigzags.
+        """
+        if n_changed < FEW_MOVED * self.size:
+            self.scattered_share = min(MOST_SCATTERED, self.scattered_share + SCATTER_STEP)
+        elif n_changed > MANY_MOVED * self.size:
+            self.scattered_share = max(0, self.scattered_share - SCATTER_STEP)
+        cdef double cheap = sqrt(<double>self.active.size * max(SIZE_STEP, n_changed) / 4)
+        cdef Py_ssize_t wanted = max(2 * n_changed, <Py_ssize_t>cheap, self.size * 2 // 3)
+        self.target_size = min(self.capacity, max(FIRST_SIZE, round_up(wanted, SIZE_STEP)))
+
+    cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil:
+        """Move the newest free members, up to `limit`, to the front, and count them."""
+        cdef Py_ssize_t k, v, n_free = 0
+        for k in range(self.size):
+            v = self.members[k]
+            if self.variables.state[v] & FREE == FREE:
+                self.members[n_free] = v
+                n_free += 1
+        cdef Py_ssize_t n_kept = min(limit, n_free)
+        for k in range(n_kept):
+            self.members[k] = self.members[n_free - n_kept + k]
+            self.is_member[self.members[k]] = True
+        return n_kept
+
+    cdef int _add_worst(self, Py_ssize_t count) except -1 nogil:
+        """Add up to `count` variables, equally from both ends of each group's gradient."""
+        cdef Py_ssize_t n_lists = 2 * self.variables.n_groups, quota = count // n_lists, k, v, end
+        cdef Candidate* room = <Candidate*>reserve(&self.area, 2 * count * sizeof(Candidate))
+        cdef TopK[2 * MAX_GROUPS] lists  # per group, those to raise and those to lower
+        cdef double[N_STATES] rise_penalty, fall_penalty
+        cdef double gradient
+        cdef int state
+        for end in range(n_lists):
+            lists[end] = TopK(
+                room + 2 * quota * end, 0, quota,
+                -self.active.highest[end // 2] if end % 2 else self.active.lowest[end // 2],
+            )
+        for state in range(N_STATES):
+            rise_penalty[state] = 0 if state & CAN_RISE else -INFINITY
+            fall_penalty[state] = 0 if state & CAN_FALL else -INFINITY
+        for k in range(self.active.size):
+            v = self.active.order[k]
+            if not self.is_member[v]:
+                state, gradient = self.variables.state[v], self.variables.gradient[v]
+                offer(&lists[2 * group_of(state)], v, rise_penalty[state] + gradient)
+                offer(&lists[2 * group_of(state) + 1], v, fall_penalty[state] - gradient)
+        for end in range(n_lists):
+            keep_top_scores(&lists[end])
+            for k in range(lists[end].size):
+                self._add(lists[end].items[k].variable)
+        return 0
+
+    cdef void _add_scattered(self) noexcept nogil:
+        """Fill up with variables that can move towards the middle of their group's gradient."""
+        cdef double[MAX_GROUPS] middle = [self.active.middle(0), self.active.middle(1)]
+        cdef Py_ssize_t v, tries = TRIES_PER_PLACE * (self.target_size - self.size)
+        cdef int state
+        cdef bint is_above
+        while tries and self.size < self.target_size:
+            tries -= 1
+            self.cursor += GOLDEN_RATIO
+            self.cursor -= <int>self.cursor
+            v = self.active.order[<Py_ssize_t>(self.cursor * self.active.size)]
+            state = self.variables.state[v]
+            is_above = self.variables.gradient[v] > middle[group_of(state)]
+            if state & (CAN_RISE if is_above else CAN_FALL):
+                self._add(v)
+
+    cdef inline void _add(self, Py_ssize_t v) noexcept nogil:
+        if not self.is_member[v]:
+            self.members[self.size], self.is_member[v] = v, True
+            self.size += 1

@@ -1,0 +1,23 @@
+from ..parallel.pool cimport Worker
+from ..simd.dispatch cimport Loops
+
+cdef struct Indices:
+    const Py_ssize_t* items
+    Py_ssize_t size
+
+
+cdef class Kernel:
+    cdef readonly Py_ssize_t n_targets, n_sources
+    cdef readonly const double[::1] magnitude, roundoff
+    cdef readonly bint suits_float32
+    cdef readonly Py_ssize_t entry_work  # roughly, the multiply-adds in one entry
+
+    cdef int fill(
+        self, Worker worker, const Loops* loops, Indices targets, Indices sources,
+        void* out, Py_ssize_t stride,
+    ) except -1 nogil
+    cdef int accumulate(
+        self, Worker worker, const Loops* loops, Indices targets, Indices sources,
+        const double* weights, Py_ssize_t n_outputs, double* out,
+    ) except -1 nogil
+    cdef double product_work(self, Py_ssize_t n_targets, Py_ssize_t n_sources) noexcept nogil

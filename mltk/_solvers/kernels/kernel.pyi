@@ -1,0 +1,24 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Indices
+from ..parallel.pool import Worker
+
+class Kernel:
+    n_targets: int
+    n_sources: int
+    magnitude: memoryview[float]
+    roundoff: memoryview[float]
+    suits_float32: bool
+    entry_work: int
+    def block(
+        self, worker: Worker, rows: Indices, precise: bool = True
+    ) -> NDArray[np.floating]: ...
+    def matmul(
+        self,
+        worker: Worker,
+        targets: Indices,
+        sources: Indices,
+        weights: Floats,
+        precise: bool = True,
+    ) -> Floats: ...

@@ -1,0 +1,76 @@
+"""What the solver asks of a kernel matrix: blocks of it, and its products with vectors."""
+
+import numpy as np
+
+from ..simd.dispatch cimport loops_for, padded_width
+
+
+cdef Indices checked(const Py_ssize_t[::1] indices, Py_ssize_t n_rows) except *:
+    cdef Py_ssize_t k
+    for k in range(indices.shape[0]):
+        if not 0 <= indices[k] < n_rows:
+            raise IndexError(f"There is no row {indices[k]} among {n_rows}.")
+    if not indices.shape[0]:
+        return Indices(NULL, 0)
+    return Indices(&indices[0], indices.shape[0])
+
+
+cdef class Kernel:
+    """The matrix K[i, j] = k(target i, source j). Subclasses say where its entries come from.
+
+    A kernel to train on is symmetric, and bounds its own rounding: the computed K[i, j] * w is
+    within  unit roundoff * roundoff[i] * magnitude[j] * |w|  of the true one, and
+    |K[i, j]| <= magnitude[i] * magnitude[j].
+    """
+
+    cdef int fill(
+        self, Worker worker, const Loops* loops, Indices targets, Indices sources,
+        void* out, Py_ssize_t stride,
+    ) except -1 nogil:
+        """out = K[targets, sources], in the loops' precision, with rows of a padded width."""
+        raise NotImplementedError
+
+    cdef int accumulate(
+        self, Worker worker, const Loops* loops, Indices targets, Indices sources,
+        const double* weights, Py_ssize_t n_outputs, double* out,
+    ) except -1 nogil:
+        """out += K[targets, sources] @ weights.T, summed in a fixed order."""
+        raise NotImplementedError
+
+    cdef double product_work(self, Py_ssize_t n_targets, Py_ssize_t n_sources) noexcept nogil:
+        """Roughly, the multiply-adds in such a call of `accumulate`."""
+        return <double>n_targets * n_sources * self.entry_work
+
+    def block(self, Worker worker not None, const Py_ssize_t[::1] rows, bint precise=True):
+        """K[rows, rows], as the solver sees it."""
+        cdef const Loops* loops = loops_for(precise)
+        cdef Indices indices = checked(rows, min(self.n_targets, self.n_sources))
+        cdef Py_ssize_t stride = padded_width(loops, indices.size)
+        out = np.empty((indices.size, stride), dtype=np.float64 if precise else np.float32)
+        cdef void* entries = <void*><size_t>out.ctypes.data
+        with nogil:
+            self.fill(worker, loops, indices, indices, entries, stride)
+        return out[:, :indices.size]
+
+    def matmul(
+        self,
+        Worker worker not None,
+        const Py_ssize_t[::1] targets,
+        const Py_ssize_t[::1] sources,
+        const double[:, ::1] weights,
+        bint precise=True,
+    ):
+        """K[targets, sources] @ weights.T"""
+        cdef Indices rows = checked(targets, self.n_targets)
+        cdef Indices columns = checked(sources, self.n_sources)
+        if weights.shape[1] != columns.size:
+            raise ValueError(f"There are {weights.shape[1]} weights for {columns.size} points.")
+        result = np.zeros((rows.size, weights.shape[0]))
+        cdef double[:, ::1] out = result
+        if result.size and columns.size:
+            with nogil:
+                self.accumulate(
+                    worker, loops_for(precise), rows, columns,
+                    &weights[0, 0], weights.shape[0], &out[0, 0],
+                )
+        return result

@@ -1,0 +1,12 @@
+from ..arrays import Floats, Matrix
+
+def centred_csr(X: Floats, centre: Floats) -> Matrix: ...
+
+class Points:
+    squared_norms: memoryview[float]
+    centre_products: memoryview[float]
+    nonzero_counts: memoryview[int]
+    def __init__(
+        self, raw: Matrix, centred: Matrix, centre: Floats, scale: float, is_sparse: bool
+    ) -> None: ...
+    def keep_rounded(self) -> None: ...

@@ -1,0 +1,44 @@
+from .points cimport Points
+from ..simd.dispatch cimport Function, Loops, Tile, TileRow
+
+cdef enum:
+    STRIP_ROWS = 48              # a multiple of DENSE_ROWS; the tile stays in the first-level cache
+
+cpdef enum Layout:
+    DENSE
+    SPARSE
+    INVERTED
+
+cdef struct Slab:                # a tile's columns: source points, packed once for all threads
+    const Loops* loops
+    const Py_ssize_t* indices
+    Py_ssize_t size, width, tile_width
+    void* terms
+    void* values
+    char* room                   # for converting a few points
+    Py_ssize_t* starts           # INVERTED: where each feature's values begin
+    int* columns                 # INVERTED: the column of each value
+
+cdef struct Strip:               # a tile's rows: a few target points, in one thread's hands
+    const Py_ssize_t* indices
+    Tile tile
+    void* terms
+    TileRow* rows
+    char* room                   # for those that need converting
+
+
+cdef class Tiler:
+    cdef readonly Points targets, sources
+    cdef readonly Layout layout
+    cdef Function function
+    cdef double offset
+
+    cdef Slab plan_slab(
+        self, const Loops* loops, const Py_ssize_t* indices, Py_ssize_t size, char** cursor
+    ) noexcept nogil
+    cdef Strip plan_strip(self, const Slab* slab, char** cursor) noexcept nogil
+    cdef void pack(self, Slab* slab) noexcept nogil
+    cdef void stage(
+        self, const Slab* slab, Strip* strip, const Py_ssize_t* indices, Py_ssize_t n_rows
+    ) noexcept nogil
+    cdef void make_tile(self, const Slab* slab, Strip* strip, Py_ssize_t column) noexcept nogil

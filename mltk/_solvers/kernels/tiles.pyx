@@ -1,0 +1,240 @@
+"""Make tiles of kernel arguments: t[i, j] = x_i . z_j + term(x_i) + term(z_j).
+
+The term is -|x|^2 / 2 for the RBF kernel, so that t = -|x - z|^2 / 2, and coef0 / 2 otherwise.
+The layout decides how the dot products are formed:
+
+DENSE     a matrix product in registers;
+SPARSE    each non-zero of a target scales one row of the transposed sources;
+INVERTED  each non-zero of a target visits only the sources that share its feature.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, log2
+from libc.string cimport memset
+
+from ..parallel.memory cimport cut
+from .rows cimport Row, merged_distance, row_of
+from ..simd.dispatch cimport (
+    DENSE_ROWS,
+    EXP2,
+    MOST_LANES,
+    POWER,
+    TANH,
+    TILE_VECTORS,
+    is_precise,
+    padded_width,
+    real,
+    round_up,
+    unit_roundoff,
+)
+
+# Beyond this squared norm, cancellation in t would cost an RBF value more than about 1e-13.
+cdef double FAR = 512
+
+
+cdef inline double term_of(Tiler tiler, Points points, Py_ssize_t i) noexcept nogil:
+    return (-points.squared_norms[i] if tiler.function.shape == EXP2 else tiler.offset) / 2
+
+
+cdef void pack_slab(Tiler tiler, Slab* slab, real* values) noexcept nogil:
+    cdef Py_ssize_t column
+    for column in range(slab.size):
+        (<real*>slab.terms)[column] = <real>term_of(tiler, tiler.sources, slab.indices[column])
+    for column in range(slab.size, slab.width):  # padding has no weight, but must stay finite
+        (<real*>slab.terms)[column] = -INFINITY if tiler.function.shape == EXP2 else 0
+    if tiler.layout == INVERTED:
+        invert(tiler.sources, slab, values)
+    else:
+        fill_panels(
+            tiler.sources, slab,
+            slab.loops.dense_width if tiler.layout == DENSE else slab.tile_width, values,
+        )
+
+
+cdef void fill_panels(
+    Points sources, Slab* slab, Py_ssize_t full_width, real* values
+) noexcept nogil:
+    """Write the sources as columns, a vector of them at a time. The last one pads the slab."""
+    cdef Py_ssize_t n_features = sources.raw.n_features, lanes = slab.loops.lanes
+    cdef Py_ssize_t column = 0, first, width, lane, k
+    cdef Py_ssize_t[MOST_LANES] indices
+    cdef TileRow[MOST_LANES] rows
+    cdef real* out
+    if sources.is_sparse:
+        memset(values, 0, slab.width * n_features * sizeof(real))
+    while column < slab.width:
+        first = column - column % full_width
+        out = values + first * n_features + column - first
+        width = min(full_width, slab.width - first)
+        for lane in range(lanes):
+            indices[lane] = slab.indices[min(column + lane, slab.size - 1)]
+        sources.stage(slab.loops, indices, lanes, rows, slab.room)
+        if sources.is_sparse:
+            for lane in range(lanes):
+                for k in range(rows[lane].size):
+                    out[rows[lane].features[k] * width + lane] = (<real*>rows[lane].values)[k]
+        else:
+            slab.loops.transpose_rows(rows, out, width)
+        column += lanes
+
+
+cdef void invert(Points sources, Slab* slab, real* values) noexcept nogil:
+    """Sort the slab's non-zeros by feature, with a counting sort."""
+    cdef Py_ssize_t n_features = sources.raw.n_features, column, feature, k, place
+    cdef Row row
+    memset(slab.starts, 0, (n_features + 1) * sizeof(Py_ssize_t))
+    for column in range(slab.size):
+        row = row_of(&sources.centred, slab.indices[column])
+        for k in range(row.size):
+            slab.starts[row.features[k]] += 1
+    for feature in range(n_features):
+        slab.starts[feature + 1] += slab.starts[feature]
+    for column in range(slab.size):
+        row = row_of(&sources.centred, slab.indices[column])
+        for k in range(row.size):
+            slab.starts[row.features[k]] -= 1
+            place = slab.starts[row.features[k]]
+            slab.columns[place], values[place] = <int>column, <real>(row.values[k] * sources.scale)
+
+
+cdef void stage_strip(Tiler tiler, const Loops* loops, Strip* strip, real* terms) noexcept nogil:
+    cdef Py_ssize_t r, n_rows = strip.tile.n_rows
+    tiler.targets.stage(loops, strip.indices, n_rows, strip.rows, strip.room)
+    for r in range(n_rows):
+        terms[r] = <real>term_of(tiler, tiler.targets, strip.indices[r])
+    for r in range(n_rows, round_up(n_rows, DENSE_ROWS)):
+        strip.rows[r], terms[r] = strip.rows[0], terms[0]
+
+
+cdef void inverted_arguments(const Slab* slab, const Strip* strip, real* entries) noexcept nogil:
+    cdef const real* source_values = <const real*>slab.values
+    cdef const real* column_terms = <const real*>slab.terms
+    cdef Py_ssize_t r, k, place, column
+    cdef real value, row_term
+    cdef TileRow row
+    for r in range(strip.tile.n_rows):
+        memset(entries, 0, slab.width * sizeof(real))
+        row = strip.rows[r]
+        for k in range(row.size):
+            value = (<const real*>row.values)[k]
+            for place in range(slab.starts[row.features[k]], slab.starts[row.features[k] + 1]):
+                entries[slab.columns[place]] += value * source_values[place]
+        row_term = (<const real*>strip.terms)[r]
+        for column in range(slab.width):
+            entries[column] += row_term + column_terms[column]
+        entries += slab.width
+
+
+cdef void recompute_far_rows(
+    Tiler tiler, const Slab* slab, Strip* strip, Py_ssize_t first_column
+) noexcept nogil:
+    """For targets far from the centre, recompute the RBF arguments that are large enough to matter.
+
+    An entry's error is about its value times the squared norm, in units of roundoff.
+    """
+    cdef double* entries
+    cdef double norm, error, threshold
+    cdef Py_ssize_t r, c, i
+    for r in range(strip.tile.n_rows):
+        i = strip.indices[r]
+        norm = tiler.targets.squared_norms[i]
+        if norm <= FAR:
+            continue
+        error = 2 * (tiler.targets.nonzero_counts[i] + 6) * unit_roundoff(slab.loops) * norm
+        threshold = log2(FAR / norm) - error
+        entries = <double*>strip.tile.entries + r * strip.tile.width
+        for c in range(min(strip.tile.width, slab.size - first_column)):
+            if entries[c] > threshold:
+                entries[c] = -0.5 * merged_distance(
+                    row_of(&tiler.targets.raw, i),
+                    row_of(&tiler.sources.raw, slab.indices[first_column + c]),
+                    tiler.targets.scale,
+                )
+
+
+@cython.final
+cdef class Tiler:
+    """Tiles between `targets` (rows) and `sources` (columns), for one kernel function.
+
+    The SPARSE layout needs sparse targets, and INVERTED sparse sources too.
+    """
+
+    def __init__(
+        self,
+        Points targets not None,
+        Points sources not None,
+        Layout layout,
+        str shape,
+        int degree,
+        double offset,
+    ):
+        if targets.raw.n_features != sources.raw.n_features:
+            raise ValueError("The two sets of points differ in their number of features.")
+        self.targets, self.sources, self.layout, self.offset = targets, sources, layout, offset
+        self.function = Function({"power": POWER, "exp2": EXP2, "tanh": TANH}[shape], degree)
+
+    cdef Slab plan_slab(
+        self, const Loops* loops, const Py_ssize_t* indices, Py_ssize_t size, char** cursor
+    ) noexcept nogil:
+        """Lay out a slab of these sources at `cursor`."""
+        cdef Py_ssize_t n_features = self.sources.raw.n_features, n_values = 0, column
+        cdef Slab slab
+        slab.loops, slab.indices, slab.size = loops, indices, size
+        slab.width = padded_width(loops, size)
+        if self.layout == INVERTED:
+            slab.tile_width = slab.width
+            for column in range(size):
+                n_values += row_of(&self.sources.centred, indices[column]).size
+            slab.starts = <Py_ssize_t*>cut(cursor, (n_features + 1) * sizeof(Py_ssize_t))
+            slab.columns = <int*>cut(cursor, n_values * sizeof(int))
+        else:
+            slab.tile_width, n_values = TILE_VECTORS * loops.lanes, slab.width * n_features
+            slab.starts, slab.columns = NULL, NULL
+        slab.terms = cut(cursor, slab.width * loops.item_size)
+        slab.values = cut(cursor, n_values * loops.item_size)
+        slab.room = <char*>cut(cursor, loops.lanes * self.sources.longest_row * loops.item_size)
+        return slab
+
+    cdef Strip plan_strip(self, const Slab* slab, char** cursor) noexcept nogil:
+        """Lay out room for any strip of targets, and its tile, at `cursor`."""
+        cdef Py_ssize_t column_bytes = STRIP_ROWS * slab.loops.item_size
+        cdef Strip strip
+        strip.terms = cut(cursor, column_bytes)
+        strip.indices, strip.tile = NULL, Tile(NULL, 0, slab.tile_width, strip.terms, NULL)
+        strip.tile.entries = cut(cursor, slab.tile_width * column_bytes)
+        strip.rows = <TileRow*>cut(cursor, STRIP_ROWS * sizeof(TileRow))
+        strip.room = <char*>cut(cursor, self.targets.longest_row * column_bytes)
+        return strip
+
+    cdef void pack(self, Slab* slab) noexcept nogil:
+        if is_precise(slab.loops):
+            pack_slab(self, slab, <double*>slab.values)
+        else:
+            pack_slab(self, slab, <float*>slab.values)
+
+    cdef void stage(
+        self, const Slab* slab, Strip* strip, const Py_ssize_t* indices, Py_ssize_t n_rows
+    ) noexcept nogil:
+        strip.indices, strip.tile.n_rows = indices, n_rows
+        if is_precise(slab.loops):
+            stage_strip(self, slab.loops, strip, <double*>strip.terms)
+        else:
+            stage_strip(self, slab.loops, strip, <float*>strip.terms)
+
+    cdef void make_tile(self, const Slab* slab, Strip* strip, Py_ssize_t column) noexcept nogil:
+        """Fill the strip's tile with its arguments against the slab, from `column` on."""
+        cdef const Loops* loops = slab.loops
+        cdef Py_ssize_t n_features = self.sources.raw.n_features
+        cdef const char* panel = <char*>slab.values + column * n_features * loops.item_size
+        strip.tile.width = min(slab.tile_width, slab.width - column)
+        strip.tile.column_terms = <char*>slab.terms + column * loops.item_size
+        if self.layout == DENSE:
+            loops.dense_arguments(&strip.tile, strip.rows, panel)
+        elif self.layout == SPARSE:
+            loops.sparse_arguments(&strip.tile, strip.rows, panel)
+        elif is_precise(loops):
+            inverted_arguments(slab, strip, <double*>strip.tile.entries)
+        else:
+            inverted_arguments(slab, strip, <float*>strip.tile.entries)
+        if self.function.shape == EXP2 and is_precise(loops):
+            recompute_far_rows(self, slab, strip, column)

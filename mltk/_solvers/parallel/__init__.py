@@ -1,0 +1,1 @@
+"""The thread pool, its work areas, and cancellation."""

@@ -1,0 +1,121 @@
+"""Run jobs on a pool of threads that lives no longer than the call."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+import joblib
+
+from .pool import Cancelled, CancelToken, ThreadPool, Worker
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Starting a thread costs about as much as this many multiply-adds.
+WORK_PER_THREAD = 4_000_000
+
+_container_cores = cache(joblib.cpu_count)  # reads the container's quota from files
+
+
+class Scope(NamedTuple):
+    """The defaults that `thread_scope` has set for the current thread."""
+
+    n_threads: int | None = None
+    cancel: CancelToken | None = None
+
+
+_NO_SCOPE = Scope()
+_scope = ContextVar("thread_scope", default=_NO_SCOPE)
+
+
+@contextmanager
+def thread_scope(n_threads: int | None, cancel: CancelToken | None = None) -> Iterator[None]:
+    """Set the default thread count and cancel token of the current thread.
+
+    This reaches the fits inside a pipeline or meta-estimator, which cannot be given arguments.
+    """
+    outer = _scope.get()
+    token = _scope.set(Scope(n_threads or outer.n_threads, cancel or outer.cancel))
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+
+
+def default_thread_count() -> int:
+    """The cores that this process may use. joblib's workers set OMP_NUM_THREADS to their share."""
+    if scoped := _scope.get().n_threads:
+        return scoped
+    cores: int = _container_cores()
+    if hasattr(os, "sched_getaffinity"):
+        cores = min(cores, len(os.sched_getaffinity(0)))
+    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+
+
+def useful_threads(n_threads: int | None, multiply_adds: float) -> int:
+    """How many of the allowed threads are worth starting for this much work."""
+    worthwhile = int(multiply_adds / WORK_PER_THREAD)
+    return min(n_threads or default_thread_count(), worthwhile) if worthwhile > 1 else 1
+
+
+def run_jobs(
+    function: Callable[[Job, Worker], Result],
+    jobs: Sequence[Job],
+    n_threads: int,
+    max_at_once: int | None = None,
+    cancel: CancelToken | None = None,
+) -> list[Result]:
+    """Call `function` on each job, taking them in order, and return the results in that order.
+
+    Threads without a job help with the loops of those that have one. The first exception, Ctrl-C
+    included, stops them all.
+    """
+    cancel = cancel or _scope.get().cancel or CancelToken()
+    cancel.check()
+    pool = ThreadPool(n_threads, cancel)
+    if n_threads == 1:
+        worker = Worker(pool, 0)
+        return [function(job, worker) for job in jobs]
+    waiting = list(enumerate(jobs))[::-1]
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+    lock = threading.Lock()
+
+    def next_job() -> tuple[int, Job] | None:
+        with lock:
+            return waiting.pop() if waiting else None
+
+    def work(slot: int) -> None:
+        try:
+            worker = Worker(pool, slot)
+            while slot < (max_at_once or n_threads) and (taken := next_job()):
+                results[taken[0]] = function(taken[1], worker)
+            if len(results) < len(jobs):
+                worker.help_until_shutdown()
+        except Cancelled:
+            pass  # the calling thread raises the cause below
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            pool.shut_down()
+
+    threads = [threading.Thread(target=work, args=[slot]) for slot in range(1, n_threads)]
+    try:
+        with suppress(RuntimeError):  # out of memory or threads; fewer reach the same results
+            for thread in threads:
+                thread.start()
+        work(0)
+    finally:
+        pool.shut_down()
+        for thread in threads:
+            if thread.is_alive():
+                thread.join()
+    if errors:
+        raise errors[0]
+    cancel.check()
+    return [results[index] for index in range(len(jobs))]

@@ -1,0 +1,1 @@
+"""The vector loops in C, compiled once per instruction set and precision."""

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import Bounds, LinearConstraint, minimize
+from twins import KERNELS, general, groups_of, kernel_matrix, violation_at
+
+from mltk._solvers.dual.decomposition import Solver
+from mltk._solvers.dual.problem import Outcome, Problem, Settings
+from mltk._solvers.dual.solve import solve
+
+
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # older SciPy's SLSQP
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("n_groups", [1, 2])
+@pytest.mark.parametrize("name", ["linear", "poly", "rbf"])
+def test_tiny_problems_match_a_general_qp_solver(worker, name, n_groups, seed):
+    X, problem = general(6 + 3 * seed, n_groups, seed)
+    K = kernel_matrix(KERNELS[name], X, X)
+    Q = K[np.ix_(problem.rows, problem.rows)]
+    sums = (groups_of(problem) == np.arange(n_groups)[:, None]).astype(float)
+    oracle = minimize(
+        lambda b: (b @ Q @ b / 2 - problem.linear @ b, Q @ b - problem.linear),
+        problem.start,
+        jac=True,
+        method="SLSQP",
+        bounds=Bounds(problem.lower, problem.upper),
+        constraints=LinearConstraint(sums, sums @ problem.start, sums @ problem.start),
+        options={"ftol": 1e-12, "maxiter": 1000},
+    )
+    solution = solve(problem, KERNELS[name].gram(X), Settings(tol=1e-8), worker)
+    assert solution.outcome is Outcome.CERTIFIED
+    assert solution.objective == pytest.approx(-oracle.fun, abs=1e-6)
+    assert_allclose(K[:, solution.rows] @ solution.beta, K[:, problem.rows] @ oracle.x, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_groups", [1, 2])
+@pytest.mark.parametrize("size", [2, 127, 129, 700])
+@pytest.mark.parametrize("max_block_size", [64, 2048])
+def test_general_problems_end_feasible_and_optimal(level, worker, size, n_groups, max_block_size):
+    X, problem = general(size, n_groups, seed=size)
+    settings = Settings(tol=1e-6, max_block_size=max_block_size)
+    solver = Solver(problem, KERNELS["rbf"].gram(X).centred, settings, worker)
+    assert solver.run() is Outcome.CERTIFIED
+    beta, groups = np.array(solver.variables.beta), groups_of(problem)
+    assert ((problem.lower <= beta) & (beta <= problem.upper)).all()
+    assert_allclose(np.bincount(groups, beta), np.bincount(groups, problem.start), atol=1e-10)
+    assert violation_at(problem, kernel_matrix(KERNELS["rbf"], X, X), beta) <= 1e-6
+
+
+def test_without_free_variables_the_threshold_is_the_middle_of_the_gap(worker):
+    problem = Problem(np.arange(2), np.array([5.0, -1.0]), np.array([0, -0.1]), np.array([0.1, 0]))
+    solution = solve(problem, KERNELS["rbf"].gram(np.zeros((2, 1))), Settings(), worker)
+    assert list(solution.beta) == [0.1, -0.1]
+    assert solution.thresholds == (2.0,)
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"start": np.full(10, 9.0)}, ValueError, "outside its bounds"),
+        ({"upper": np.ones(9)}, ValueError, "per variable"),
+        ({"rows": np.arange(10)}, IndexError, "no row"),
+    ],
+)
+def test_an_inconsistent_problem_is_refused(worker, change, error, message):
+    X, problem = general(10)
+    with pytest.raises(error, match=message):
+        Solver(replace(problem, **change), KERNELS["rbf"].gram(X).centred, Settings(), worker)
