@@ -1,4 +1,4 @@
-"""Checks of arguments. Most return the value in its plain type. All raise errors that name it."""
+"""Argument checks. Errors name the argument. Most checks return the value as a built-in type."""
 
 import math
 from collections.abc import Collection
@@ -16,7 +16,7 @@ MAX_SIZE = 2**31 - 1
 
 
 class ArgumentError(ValueError, TypeError):
-    """A bad argument. Like scikit-learn's, it can be caught as either of its bases."""
+    """An invalid argument. As in scikit-learn, it is both a ValueError and a TypeError."""
 
     def __init__(self, name: str, requirement: str, value: object) -> None:
         super().__init__(name, requirement, repr(value))
@@ -112,22 +112,22 @@ def check_real_array(name: str, values: Any) -> Array:
 
 
 def check_if_sparse(name: str, values: Any) -> Any:
-    """Return a sparse matrix as a sound CSR array, and anything else as it is."""
+    """Return a sparse matrix as a validated CSR array, and anything else as it is."""
     if not sparse.issparse(values):
         return values
     try:  # SciPy's conversions trust the indices, and can crash the process on bad ones
-        return _with_sound_indices(sparse.csr_array(_with_sound_indices(values)))
+        return _with_checked_indices(sparse.csr_array(_with_checked_indices(values)))
     except ValueError as error:
         raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
 
 
-def _with_sound_indices(matrix: Any) -> Any:
+def _with_checked_indices(matrix: Any) -> Any:
     if matrix.format == "lil" and list(map(len, matrix.rows)) != list(map(len, matrix.data)):
         raise ValueError("its rows and data differ in length")
-    matrix = type(matrix)(matrix)  # the constructor checks, and leaves the caller's object alone
+    matrix = type(matrix)(matrix)  # validates, without changing the caller's object
     if hasattr(matrix, "indptr"):
         matrix.check_format()
-        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # unchecked if the last one is 0
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # SciPy skips this if indptr[-1] is 0
             raise ValueError("indptr must not decrease")
     return matrix
 

@@ -1,12 +1,12 @@
-"""Gradients as return values."""
+"""`grad`, which returns gradients instead of adding them to the leaves."""
 
 from collections.abc import Iterable, Sequence
 
 from numpy.typing import ArrayLike
 
 from ._checks import ArgumentError
-from ._graph import recording, sweep
-from ._tensor import Tensor, record, seed_of, unchanged
+from ._graph import backpropagate, recording
+from ._tensor import Tensor, identity_vjp, initial_gradient, record
 
 
 def grad(
@@ -45,15 +45,17 @@ def grad(
     (Tensor(12.),)
     """
     outputs, inputs = _tensors("outputs", outputs), _tensors("inputs", inputs)
-    weights = _one_for_each(outputs, grad_outputs)
+    weights = _gradients_per_output(outputs, grad_outputs)
     for position, x in enumerate(inputs):
         if not x.requires_grad:
             raise RuntimeError(f"Input {position} does not have requires_grad=True.")
 
     with recording(create_graph):
-        seeds = [(y, seed_of(y, weight)) for y, weight in zip(outputs, weights, strict=True)]
-        pairs = sweep(seeds, inputs, create_graph if retain_graph is None else retain_graph)
-        found = {id(x): record(g.data.copy(), (g, unchanged)) for x, g in pairs}
+        seeds = [
+            (y, initial_gradient(y, weight)) for y, weight in zip(outputs, weights, strict=True)
+        ]
+        pairs = backpropagate(seeds, inputs, create_graph if retain_graph is None else retain_graph)
+        found = {id(x): record(g.data.copy(), (g, identity_vjp)) for x, g in pairs}
 
     for position, x in enumerate(inputs):
         if id(x) not in found and not allow_unused:
@@ -71,7 +73,7 @@ def _tensors(name: str, given: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return tensors
 
 
-def _one_for_each(outputs: list[Tensor], weights: object) -> list[ArrayLike | None]:
+def _gradients_per_output(outputs: list[Tensor], weights: object) -> list[ArrayLike | None]:
     if weights is None:
         return [None] * len(outputs)
     listed: list[ArrayLike | None] = (

@@ -1,8 +1,8 @@
-"""The reverse sweep over a recorded graph, and the switch that turns recording off.
+"""Backpropagation through a recorded graph, and the switch that turns recording off.
 
-A result that needs a gradient keeps one edge for each input. The edge's rule maps the result's
-gradient to that input's. Rules are written with tensor operations, so a sweep that is itself
-recorded can be differentiated again.
+A result that needs a gradient keeps one edge for each input. Each edge holds a vector-Jacobian
+product (VJP): a function from the result's gradient to that input's gradient. VJPs are written
+with tensor operations, so a backward pass that is itself recorded can be differentiated again.
 """
 
 import threading
@@ -12,35 +12,37 @@ from typing import Protocol, Self, TypeVar
 
 
 class Node(Protocol):
-    """What the sweep needs of a tensor."""
+    """The part of a tensor that backpropagation uses."""
 
-    # (input, rule(gradient, result), the input's version). Empty for a leaf; None once freed.
+    # (input, vjp(gradient, result), the input's version). Empty for a leaf; None once freed.
     _edges: Sequence[tuple[Self, Callable[[Self, Self], Self], int]] | None
     _version: int
     requires_grad: bool
 
     def __add__(self, other: Self) -> Self: ...
 
-    def _reduced_like(self, other: Self) -> Self: ...
+    def _unbroadcast(self, other: Self) -> Self: ...
 
 
 N = TypeVar("N", bound=Node)
 
 
-class _Mode(threading.local):
-    recording = True
+class _GradMode(threading.local):
+    """Whether operations are recorded. Each thread has its own setting."""
+
+    enabled = True
 
 
-mode = _Mode()
+grad_mode = _GradMode()
 
 
 @contextmanager
 def recording(enabled: bool) -> Iterator[None]:
-    before, mode.recording = mode.recording, enabled
+    before, grad_mode.enabled = grad_mode.enabled, enabled
     try:
         yield
     finally:
-        mode.recording = before
+        grad_mode.enabled = before
 
 
 def no_grad() -> AbstractContextManager[None]:
@@ -53,45 +55,45 @@ def no_grad() -> AbstractContextManager[None]:
     return recording(False)
 
 
-def sweep(
+def backpropagate(
     seeds: Sequence[tuple[N, N]], targets: Sequence[N] | None, retain_graph: bool
 ) -> list[tuple[N, N]]:
-    """Carry (output, gradient) pairs back to the targets, by default the leaves.
+    """Propagate (output, gradient) pairs back to the targets, by default the leaves.
 
     Returns a (target, gradient) pair for each target that the outputs depend on.
     """
-    order = _inputs_first(output for output, _ in seeds)
+    order = _topological_order(output for output, _ in seeds)
     if targets is None:
         targets = [node for node in order if node._edges == ()]
     wanted = {id(target) for target in targets}
-    order = _leading_to(wanted, order)
+    order = _dependent_nodes(wanted, order)
     on_path = {id(node) for node in order}
 
     gradients: dict[int, N] = {}
 
     def add(node: N, gradient: N) -> None:
-        gradient = gradient._reduced_like(node)
+        gradient = gradient._unbroadcast(node)
         earlier = gradients.get(id(node))
         gradients[id(node)] = gradient if earlier is None else earlier + gradient
 
     for output, gradient in seeds:
         add(output, gradient)
     found = []
-    while order:  # popping lets go of each result as soon as it is done with
+    while order:  # popping frees each intermediate result as soon as it has been used
         node = order.pop()
         gradient = gradients.pop(id(node))
         if id(node) in wanted:
             found.append((node, gradient))
-        for source, rule, _ in node._edges or ():
+        for source, vjp, _ in node._edges or ():
             if id(source) in on_path:
-                add(source, rule(gradient, node))
+                add(source, vjp(gradient, node))
                 if not retain_graph:
                     node._edges = None
     return found
 
 
-def _inputs_first(outputs: Iterable[N]) -> list[N]:
-    """Sort the graph topologically, without recursion."""
+def _topological_order(outputs: Iterable[N]) -> list[N]:
+    """Return the nodes with each after its inputs. A loop, unlike recursion, allows any depth."""
     order: list[N] = []
     seen = set()
     stack = [(output, False) for output in outputs]
@@ -106,8 +108,8 @@ def _inputs_first(outputs: Iterable[N]) -> list[N]:
     return order
 
 
-def _leading_to(wanted: set[int], order: list[N]) -> list[N]:
-    """Keep the nodes that depend on a wanted one, and check that their rules still hold."""
+def _dependent_nodes(wanted: set[int], order: list[N]) -> list[N]:
+    """Return the nodes that depend on a wanted one. Raise if one was freed or modified."""
     on_path = set(wanted)
     for node in order:
         if node._edges is None and id(node) not in wanted:

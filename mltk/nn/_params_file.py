@@ -1,4 +1,4 @@
-"""MXNet's .params format: a list of arrays, with or without names. All is little-endian.
+"""MXNet's .params format: a list of arrays, with or without names. Numbers are little-endian.
 
 ::
 
@@ -161,10 +161,10 @@ class _Reader:
 def _checked_csr(values: Array, starts: Array, columns: Array, shape: Shape) -> Any:
     if len(shape) != 2 or values.shape != columns.shape:
         raise ValueError("the parts of a CSR array do not fit together.")
-    if values.dtype == np.float16:  # which SciPy's sparse arrays lack
+    if values.dtype == np.float16:  # SciPy's sparse arrays do not support float16
         values = values.astype(np.float32)
     if not starts.size and not values.size:
-        # All zeros. As CSR it would need memory for every row that the file merely claims.
+        # The array is all zeros. CSR would allocate an entry per row, however small the file is.
         return sparse.coo_array(shape, dtype=values.dtype)
     if (
         len(starts) != shape[0] + 1
@@ -193,7 +193,7 @@ def save_arrays(path: FilePath, arrays: Mapping[str, Any] | Sequence[Any]) -> No
     names = list(arrays) if isinstance(arrays, Mapping) else []
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"The names of the arrays must be strings; got {names}.")
-    with _replacing(path) as file:
+    with _atomic_write(path) as file:
         file.write(struct.pack("<3Q", FILE_MAGIC, 0, len(arrays)))
         for array in arrays.values() if isinstance(arrays, Mapping) else arrays:
             _write_array(file, array)
@@ -243,21 +243,21 @@ def _packed_dtype(values: Array) -> bytes:
 
 
 @contextmanager
-def _replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """Open a new file that takes the path's place only once it is complete."""
+def _atomic_write(path: FilePath) -> Iterator[BinaryIO]:
+    """Open a temporary file, and rename it to `path` once it is completely written."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {os.fspath(path)}: its folder does not exist.")
     if target.exists() and not target.is_file():
         raise FileExistsError(f"Cannot write {os.fspath(path)}: it is not a regular file.")
-    scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with open(scratch, "xb") as file:
+        with open(temporary, "xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         if target.is_file():
-            scratch.chmod(target.stat().st_mode)
-        scratch.replace(target)
+            temporary.chmod(target.stat().st_mode)
+        temporary.replace(target)
     finally:
-        scratch.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The tensor: each operator and method beside the rule for its gradient."""
+"""The tensor. Each operation computes its result and records a vector-Jacobian product (VJP)."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._checks import Array, Shape, check_flag, check_real_array
-from ._graph import mode, recording, sweep
+from ._graph import backpropagate, grad_mode, recording
 from ._row_sparse import RowSparse
-from ._values import Values
+from ._values import VersionedArray
 
-Rule: TypeAlias = Callable[["Tensor", "Tensor"], "Tensor"]
+VJP: TypeAlias = Callable[["Tensor", "Tensor"], "Tensor"]
 Axes: TypeAlias = int | Shape | None
 
 
-class Tensor(Values):
+class Tensor(VersionedArray):
     """An array that records how it was computed, so that it can be differentiated.
 
     Operators broadcast as NumPy's do. A scalar or an integer array takes the precision of the
@@ -52,11 +52,11 @@ class Tensor(Values):
     def __init__(self, data: ArrayLike, requires_grad: bool = False) -> None:
         values = check_real_array("data", data)
         promote = check_flag("requires_grad", requires_grad) and values.dtype.kind != "f"
-        self._hold(np.array(values, np.float64 if promote else None), requires_grad)
+        self._set_up(np.array(values, np.float64 if promote else None), requires_grad)
 
-    def _hold(self, values: Array, requires_grad: bool) -> None:
+    def _set_up(self, values: Array, requires_grad: bool) -> None:
         self._data = values
-        self._edges: Sequence[tuple[Tensor, Rule, int]] | None = ()
+        self._edges: Sequence[tuple[Tensor, VJP, int]] | None = ()
         self._version = 0
         self.grad: Tensor | RowSparse | None = None
         self.requires_grad = requires_grad
@@ -90,31 +90,33 @@ class Tensor(Values):
             Keep the graph for another pass.
         """
         with recording(False):
-            for leaf, found in sweep([(self, seed_of(self, gradient))], None, retain_graph):
-                # Always a new array: one gradient may reach several leaves, or be the caller's.
+            for leaf, found in backpropagate(
+                [(self, initial_gradient(self, gradient))], None, retain_graph
+            ):
+                # The gradient is copied, as other leaves or the caller may hold the same array.
                 if leaf.grad is None:
                     leaf.grad = record(found._data.copy())
                 else:
                     leaf.grad = record(found._data + np.asarray(leaf.grad, leaf.dtype))
 
-    def _reduced_like(self, other: Tensor) -> Tensor:
-        """Undo, on this gradient, the broadcasting and promotion that `other` went through."""
+    def _unbroadcast(self, other: Tensor) -> Tensor:
+        """Sum this gradient over the axes along which `other` was broadcast, and cast it alike."""
         gradient, shape = self, other._data.shape
         if self._data.shape != shape:
             added = self.ndim - len(shape)
-            stretched = [axis for axis, length in enumerate(shape, added) if length == 1]
-            gradient = self.sum((*range(added), *stretched)).reshape(shape)
+            expanded = [axis for axis, length in enumerate(shape, added) if length == 1]
+            gradient = self.sum((*range(added), *expanded)).reshape(shape)
         return gradient.astype(other.dtype)
 
-    # Arithmetic. A rule takes the result's gradient g and the result y.
+    # Arithmetic. A VJP takes the result's gradient g and the result y.
 
     def __add__(self, other: ArrayLike) -> Tensor:
         a, b = operands(self, other)
-        return record(a._data + b._data, (a, unchanged), (b, unchanged))
+        return record(a._data + b._data, (a, identity_vjp), (b, identity_vjp))
 
     def __sub__(self, other: ArrayLike) -> Tensor:
         a, b = operands(self, other)
-        return record(a._data - b._data, (a, unchanged), (b, lambda g, y: -g))
+        return record(a._data - b._data, (a, identity_vjp), (b, lambda g, y: -g))
 
     def __mul__(self, other: ArrayLike) -> Tensor:
         a, b = operands(self, other)
@@ -159,10 +161,10 @@ class Tensor(Values):
         return operands(self, other)[1] @ self
 
     def _augmented(self, result: Tensor) -> Tensor:
-        """Finish ``+=`` and the like: in place for a parameter, or a loop would not train it."""
+        """Apply ``+=`` and the like. A parameter changes in place, so its network sees that."""
         if not self.requires_grad or self._edges != ():
             return result
-        if mode.recording:
+        if grad_mode.enabled:
             raise RuntimeError(
                 "A leaf that requires a gradient changes in place only under no_grad."
             )
@@ -210,7 +212,7 @@ class Tensor(Values):
         if self._data.dtype == dtype:
             return self
         values = check_real_array("The result", self._data.astype(dtype))
-        return record(values, (self, unchanged)) if values.dtype.kind == "f" else record(values)
+        return record(values, (self, identity_vjp)) if values.dtype.kind == "f" else record(values)
 
     # Comparisons
 
@@ -263,12 +265,14 @@ class Tensor(Values):
         """Return the minimum over one axis, several, or all. Ties share the gradient."""
         return self._extreme(self._data.min(axis, keepdims=True), axis, keepdims)
 
-    def _extreme(self, best: Array, axis: Axes, keepdims: bool) -> Tensor:
-        def share(g: Tensor, y: Tensor) -> Tensor:
-            winners = (self._data == best) | np.isnan(self._data)
-            return scaled(g.reshape(best.shape) / winners.sum(axis, keepdims=True), winners)
+    def _extreme(self, extreme: Array, axis: Axes, keepdims: bool) -> Tensor:
+        def vjp(g: Tensor, y: Tensor) -> Tensor:
+            is_extreme = (self._data == extreme) | np.isnan(self._data)
+            return scaled(
+                g.reshape(extreme.shape) / is_extreme.sum(axis, keepdims=True), is_extreme
+            )
 
-        return record(best if keepdims else best.squeeze(axis), (self, share))
+        return record(extreme if keepdims else extreme.squeeze(axis), (self, vjp))
 
     # Rearranging
 
@@ -309,27 +313,27 @@ class Tensor(Values):
         return linear_map(self, lambda values: values[key], scatter)
 
 
-def record(values: ArrayLike, *inputs: tuple[Tensor, Rule]) -> Tensor:
-    """Wrap a result without copying it, and note each input with the rule for its gradient."""
+def record(values: ArrayLike, *inputs: tuple[Tensor, VJP]) -> Tensor:
+    """Wrap a result without copying it, and record each input with its VJP."""
     result = Tensor.__new__(Tensor)
-    result._hold(np.asarray(values), False)
-    if mode.recording:
+    result._set_up(np.asarray(values), False)
+    if grad_mode.enabled:
         for x, _ in inputs:
             result.requires_grad |= x.requires_grad
-        if result.requires_grad:  # constants get edges too, because the other rules read them
-            result._edges = [(x, rule, x._version) for x, rule in inputs]
+        if result.requires_grad:  # VJPs read constant inputs too, so their versions are kept
+            result._edges = [(x, vjp, x._version) for x, vjp in inputs]
     return result
 
 
 def linear_map(
     x: Tensor, forward: Callable[[Array], Array], adjoint: Callable[[Array], Array]
 ) -> Tensor:
-    """Apply a linear function of arrays. Its gradient is its adjoint, and the other way round."""
+    """Apply a linear function of arrays. Each of the two functions is the VJP of the other."""
     return record(forward(x._data), (x, lambda g, y: linear_map(g, adjoint, forward)))
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
-    """Multiply matrices, or stacks of them, that are known to fit."""
+    """Multiply matrices, or stacks of them, without checking their shapes."""
     return record(
         a._data @ b._data,
         (a, lambda g, y: matmul(g, b.swapaxes(-1, -2))),
@@ -342,13 +346,13 @@ def scaled(x: Tensor, factors: Array) -> Tensor:
     return record(x._data * factors, (x, lambda g, y: scaled(g, factors)))
 
 
-def unchanged(g: Tensor, y: Tensor) -> Tensor:
-    """Pass the gradient on. The sweep then sums and casts it to fit the input."""
+def identity_vjp(g: Tensor, y: Tensor) -> Tensor:
+    """Return the gradient as it is. `backpropagate` sums and casts it to match the input."""
     return g
 
 
 def broadcast(x: Tensor, shape: Shape) -> Tensor:
-    return record(np.broadcast_to(x._data, shape), (x, unchanged))
+    return record(np.broadcast_to(x._data, shape), (x, identity_vjp))
 
 
 def as_tensor(x: ArrayLike) -> Tensor:
@@ -372,8 +376,8 @@ def operands(a: Tensor, other: ArrayLike) -> tuple[Tensor, Tensor]:
     return a, b
 
 
-def seed_of(output: Tensor, gradient: ArrayLike | None) -> Tensor:
-    """Return the gradient that a sweep from `output` starts with."""
+def initial_gradient(output: Tensor, gradient: ArrayLike | None) -> Tensor:
+    """Return the gradient that a backward pass from `output` starts with."""
     if not output.requires_grad or output.dtype.kind != "f":
         raise RuntimeError(
             "This result has no gradient: it was computed under no_grad, "

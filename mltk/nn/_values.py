@@ -1,4 +1,4 @@
-"""The side of a tensor that knows nothing of gradients: holding an array, and handing it out."""
+"""The base class of `Tensor`: its array, and conversions to NumPy's and Python's types."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._checks import Array, Shape, check_real_array
 
 
-class Values:
-    """An array with a count of its changes, by which a graph can tell that it is out of date."""
+class VersionedArray:
+    """An array that counts its modifications, so that a backward pass can detect stale values."""
 
     __slots__ = ("_data", "_version")
 

@@ -92,5 +92,5 @@ def bilinear(shape: Shape, rng: Seed | None = None, dtype: DTypeLike = np.float6
     shape, dtype = check_weight_shape(shape), check_float_dtype(dtype)
     if len(shape) != 4:
         raise ArgumentError("shape", "of four dimensions", shape)
-    tents = [1 - abs(np.arange(n) - (n - 1) / 2) / math.ceil(n / 2) for n in shape[2:]]
-    return np.full(shape, np.outer(*tents), dtype)
+    profiles = [1 - abs(np.arange(n) - (n - 1) / 2) / math.ceil(n / 2) for n in shape[2:]]
+    return np.full(shape, np.outer(*profiles), dtype)

@@ -39,17 +39,17 @@ class Metric(ABC):
         """Return the values, one for each label, that the metric is the mean of."""
 
     def update(self, labels: ArrayLike, preds: ArrayLike) -> None:
-        """Take in one batch of labels and predictions."""
+        """Add one batch of labels and predictions."""
         values = self.measure(check_real_array("labels", labels), check_real_array("preds", preds))
         self._total += float(values.sum(dtype=np.float64))
         self._count += values.size
 
     def get(self) -> float:
-        """Return the mean so far, or NaN if there has been nothing."""
+        """Return the mean so far, or NaN before the first sample."""
         return self._total / self._count if self._count else math.nan
 
     def reset(self) -> None:
-        """Forget every batch."""
+        """Discard the batches seen so far."""
         self._total = 0.0
         self._count = 0
 
@@ -74,8 +74,8 @@ class Metric(ABC):
 class Accuracy(Metric):
     """The share of labels that are predicted correctly.
 
-    Predictions are scores with the classes on axis 1, where the first of equals wins. If there
-    is just one for each label, they are class numbers.
+    Predictions are scores with the classes on axis 1, and a tie goes to the first class. If
+    there is one prediction for each label, the predictions are class numbers.
 
     Parameters
     ----------

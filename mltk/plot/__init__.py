@@ -9,4 +9,4 @@ from ._heat_map import SearchHeatMapDisplay
 __all__ = ["SVMBoundaryDisplay", "SearchHeatMapDisplay"]
 
 for _display in (SVMBoundaryDisplay, SearchHeatMapDisplay):
-    _display.__module__ = __name__  # so that pickles outlive the private modules
+    _display.__module__ = __name__  # pickles then name this module, not a private one

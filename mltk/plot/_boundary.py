@@ -7,39 +7,39 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._matplotlib import axes_to_draw_on, literal
+from ._matplotlib import axes_to_draw_on, escape_math
 from ._plane import Plane
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 REGION_OPACITY = 0.2
-MOST_LEGEND_CLASSES = 10
+MAX_LEGEND_CLASSES = 10
 
 
 class SVMBoundaryDisplay:
     """The regions of a classifier or a `OneClassSVM` on two features.
 
-    The boundary is a solid line, the margins are dashed, and the support vectors are ringed. With
-    more than two classes, each region shows the margins of the pairs that border on it. Make one
-    with `from_estimator`.
+    The boundary is a solid line, the margins are dashed, and the support vectors are circled.
+    With more than two classes, each region shows the margins of the pairs that border on it. Make
+    one with `from_estimator`.
 
     Parameters
     ----------
     xx0, xx1 : ndarray of shape (n, m)
         The grid, as from `numpy.meshgrid`.
     regions : ndarray of shape (n, m)
-        The predicted class at each point, as its place in `class_names`.
+        The predicted class at each point, as its index in `class_names`.
     leads : ndarray of shape (n_classes, n, m)
-        Each class's least decision value against another: 0 on its boundary, 1 on its margin.
+        Each class's lowest decision value over its pairs: 0 on its boundary, 1 on its margin.
     class_names : sequence
         For the legend.
     points : ndarray of shape (n_samples, 2)
         The rows to show.
     point_classes : ndarray of shape (n_samples,)
-        Their places in `class_names`.
+        Their indices in `class_names`.
     support_vectors : ndarray of shape (n_support, 2)
-        The points to ring.
+        The points to circle.
     has_margins : bool, default=True
         False for a `OneClassSVM`.
     xlabel, ylabel : str, default=""
@@ -110,13 +110,13 @@ class SVMBoundaryDisplay:
             search over either.
         X : array-like or sparse matrix of shape (n_samples, 2)
             The rows to show. For a pipeline, only the support vectors among
-            them can be ringed, so give the training rows.
+            them can be circled, so give the training rows.
         y : array-like of shape (n_samples,), default=None
             Their classes. The default is the predicted ones.
         grid_resolution : int, default=300
             The number of points along each side of the grid.
         padding : float, default=0.1
-            The room around the rows, as a share of their range.
+            The space around the rows, as a share of their range.
         xlabel, ylabel : str, default=None
             The default is the name of the column, if it has one.
         ax, legend, scatter_kw
@@ -177,8 +177,8 @@ class SVMBoundaryDisplay:
         pale = 1 - REGION_OPACITY * (1 - colours)
         self.surface_ = ax.pcolormesh(self.xx0, self.xx1, pale[self.regions], rasterized=True)
         # Two classes have one boundary, and drawing it twice would thicken it.
-        self.boundaries_ = self._lines(self.leads[len(self.leads) == 2 :], 0, "solid", 1.3)
-        self.margins_ = self._lines(self.leads, 1, "dashed", 0.8) if self.has_margins else []
+        self.boundaries_ = self._contours(self.leads[len(self.leads) == 2 :], 0, "solid", 1.3)
+        self.margins_ = self._contours(self.leads, 1, "dashed", 0.8) if self.has_margins else []
         style: dict[str, Any] = {"s": 16, "zorder": 3}
         if not {"c", "color", "facecolor", "facecolors"} & set(scatter_kw or {}):
             style["c"] = colours[self.point_classes]
@@ -186,11 +186,11 @@ class SVMBoundaryDisplay:
         ring: dict[str, Any] = {"s": 60, "facecolors": "none", "edgecolors": "k", "lw": 0.7}
         self.support_vectors_ = ax.scatter(*self.support_vectors.T, **ring, zorder=3)
         ax.set(xlim=self.xx0[0, [0, -1]], ylim=self.xx1[[0, -1], 0])
-        ax.set(xlabel=literal(self.xlabel), ylabel=literal(self.ylabel))
+        ax.set(xlabel=escape_math(self.xlabel), ylabel=escape_math(self.ylabel))
         self.legend_ = self._legend(colours) if legend else None
         return self
 
-    def _lines(self, leads: NDArray[Any], level: float, style: str, width: float) -> list[Any]:
+    def _contours(self, leads: NDArray[Any], level: float, style: str, width: float) -> list[Any]:
         return [
             self.ax_.contour(
                 self.xx0, self.xx1, lead, [level], colors="k", linestyles=style, linewidths=width
@@ -203,9 +203,9 @@ class SVMBoundaryDisplay:
         from matplotlib.lines import Line2D
 
         entries: list[tuple[Any, str]] = []
-        if len(colours) <= MOST_LEGEND_CLASSES:
+        if len(colours) <= MAX_LEGEND_CLASSES:
             for name, colour in zip(self.class_names, colours, strict=True):
-                entries.append((Line2D([], [], color=colour, marker="o", ls=""), literal(name)))
+                entries.append((Line2D([], [], color=colour, marker="o", ls=""), escape_math(name)))
         if self.margins_:
             entries.append((Line2D([], [], color="k", ls="dashed", lw=0.8), "margin"))
         if len(self.support_vectors):
@@ -218,7 +218,7 @@ class SVMBoundaryDisplay:
 
 
 def _class_colours(n_classes: int) -> NDArray[Any]:
-    """A row of red, green and blue per class."""
+    """Return an RGB row for each class."""
     from matplotlib import colormaps
 
     if n_classes <= 10:

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ._matplotlib import axes_to_draw_on, literal
+from ._matplotlib import axes_to_draw_on, escape_math
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
-MOST_TICKS = 12
+MAX_TICKS = 12
 
 
 class SearchHeatMapDisplay:
@@ -120,7 +120,7 @@ class SearchHeatMapDisplay:
         scores = np.full((len(y_values), len(x_values)), np.nan)
         np.fmax.at(scores, (rows, columns), search.cv_results_[f"mean_test_{metric}"][shown])
         cells = dict(zip(shown, zip(rows, columns, strict=True), strict=True))
-        is_deciding = metric in ("score", search.refit) or callable(search.refit)
+        is_refit_metric = metric in ("score", search.refit) or callable(search.refit)
         name = search.scoring if isinstance(search.scoring, str) else metric
         display = cls(
             scores=scores,
@@ -129,7 +129,7 @@ class SearchHeatMapDisplay:
             x_name=x,
             y_name=y,
             score_name=f"Mean test {name}",
-            best=cells.get(getattr(search, "best_index_", -1)) if is_deciding else None,
+            best=cells.get(getattr(search, "best_index_", -1)) if is_refit_metric else None,
         )
         return display.plot(ax=ax, colorbar=colorbar, **image_kw)
 
@@ -144,7 +144,7 @@ class SearchHeatMapDisplay:
             Whether to add a colour bar.
         **image_kw : dict
             For `imshow`, such as `cmap`. Unless they give `norm`, `vmin` or `vmax`, the colours
-            span the better half of the scores, which a grid's hopeless corners would flatten.
+            span the scores above the median, so that very low scores do not hide their differences.
 
         Returns
         -------
@@ -166,13 +166,13 @@ class SearchHeatMapDisplay:
         self.colorbar_ = None
         if colorbar:
             extend = "min" if (finite < self.im_.get_clim()[0]).any() else "neither"
-            label = literal(self.score_name)
+            label = escape_math(self.score_name)
             self.colorbar_ = ax.figure.colorbar(self.im_, ax=ax, label=label, extend=extend)
         ax.set_xticks(*_ticks(self.x_values))
         ax.set_yticks(*_ticks(self.y_values))
-        if not _are_powers(self.x_values):
+        if not _power_base(self.x_values):
             ax.tick_params(axis="x", labelrotation=45)
-        ax.set(xlabel=literal(self.x_name), ylabel=literal(self.y_name))
+        ax.set(xlabel=escape_math(self.x_name), ylabel=escape_math(self.y_name))
         self.best_marker_: Line2D | None = None
         if finite.size:
             self._mark(*(self.best or np.unravel_index(scores.argmax(), shape)))
@@ -184,7 +184,7 @@ class SearchHeatMapDisplay:
         )
         x, y = _text(self.x_values[column]), _text(self.y_values[row])
         where = f"{self.y_name} = {y}, {self.x_name} = {x}"
-        self.ax_.set_title(literal(f"Best: {self.scores[row, column]:.4g} at {where}"))
+        self.ax_.set_title(escape_math(f"Best: {self.scores[row, column]:.4g} at {where}"))
 
 
 def _full_name(name: str, candidates: Sequence[Mapping[str, Any]]) -> str:
@@ -208,22 +208,22 @@ def _metric(search: Any, metric: str | None) -> str:
 
 
 def _axis(values: Sequence[Any]) -> tuple[list[Any], list[int]]:
-    """The distinct values, numbers first and rising, and the place of each given one."""
+    """Return the distinct values, sorted with numbers first, and each given value's index."""
     keys = [(0, value) if isinstance(value, Real) else (1, repr(value)) for value in values]
     by_key = dict(zip(keys, values, strict=True))
-    places = {key: place for place, key in enumerate(sorted(by_key))}
-    return [by_key[key] for key in places], [places[key] for key in keys]
+    indices = {key: index for index, key in enumerate(sorted(by_key))}
+    return [by_key[key] for key in indices], [indices[key] for key in keys]
 
 
 def _ticks(values: Sequence[Any]) -> tuple[range, list[str]]:
-    places = range(0, len(values), math.ceil(len(values) / MOST_TICKS))
-    if base := _are_powers(values):
-        return places, [f"${base}^{{{round(math.log(values[k], base))}}}$" for k in places]
-    return places, [literal(_text(values[k])) for k in places]
+    indices = range(0, len(values), math.ceil(len(values) / MAX_TICKS))
+    if base := _power_base(values):
+        return indices, [f"${base}^{{{round(math.log(values[k], base))}}}$" for k in indices]
+    return indices, [escape_math(_text(values[k])) for k in indices]
 
 
-def _are_powers(values: Sequence[Any]) -> int | None:
-    """2 or 10, if the values are whole powers of it, and too far apart to read well as decimals."""
+def _power_base(values: Sequence[Any]) -> int | None:
+    """Return 2 or 10 if all values are whole powers of it and some exponent exceeds 3 in size."""
     if not all(isinstance(value, Real) and 0 < float(value) < math.inf for value in values):
         return None
     for base in (2, 10):

@@ -1,4 +1,4 @@
-"""Reach matplotlib only when something is drawn, and keep users' text out of its math parser."""
+"""Lazy import of matplotlib, and escaping of users' text for it."""
 
 from importlib import import_module
 from types import ModuleType
@@ -17,7 +17,7 @@ def axes_to_draw_on(ax: "Axes | None") -> "Axes":
 
 
 def imported(module: str) -> ModuleType:
-    """A module of matplotlib, or an error that says how to get it."""
+    """Import a module of matplotlib, or raise an error that says how to install it."""
     try:
         return import_module(module)
     except ImportError as error:
@@ -27,6 +27,6 @@ def imported(module: str) -> ModuleType:
         ) from error
 
 
-def literal(text: object) -> str:
-    """What matplotlib shows as this very text. Between two `$`, it would read a formula."""
+def escape_math(text: object) -> str:
+    """Escape dollar signs, because matplotlib parses the text between two of them as math."""
     return str(text).replace("$", r"\$")

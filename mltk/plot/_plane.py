@@ -1,4 +1,4 @@
-"""What a fitted SVM, perhaps inside a pipeline or a search, says about the points of a plane."""
+"""Evaluation of a fitted SVM on two features, also from within a pipeline or a search."""
 
 from copy import copy
 from itertools import combinations
@@ -17,12 +17,12 @@ from .._solvers.arrays import Floats, Indices
 from ..svm._base import BaseSVM
 from ..svm._data import canonical, count_rows
 
-BATCH_ROWS = 10_000  # bounds the memory of many classes' pairs
-SAME_POINT = 1e-6  # of a feature's range
+BATCH_ROWS = 10_000  # bounds the memory for the decision values of all class pairs
+MATCH_TOLERANCE = 1e-6  # rows closer than this share of each feature's range count as equal
 
 
 class Plane:
-    """A model of two features, and some rows in their plane."""
+    """A fitted SVM of two input features, with the rows to plot."""
 
     def __init__(self, estimator: Any, X: Any) -> None:
         self._steps, self._svm = _unwrap(estimator)
@@ -40,42 +40,42 @@ class Plane:
         """A mesh over the rows and the support vectors."""
         shown = np.concatenate([self.points, self.support_vectors])
         low, high = shown.min(axis=0), shown.max(axis=0)
-        room = np.where(high > low, padding * (high - low), np.maximum(1, abs(low) / 10))
-        xx0, xx1 = np.meshgrid(*np.linspace(low - room, high + room, resolution).T)
+        border = np.where(high > low, padding * (high - low), np.maximum(1, abs(low) / 10))
+        xx0, xx1 = np.meshgrid(*np.linspace(low - border, high + border, resolution).T)
         return xx0, xx1
 
     def evaluate(self, points: Floats) -> tuple[Indices, Floats]:
-        """Each point's predicted class, and each class's least value against another there."""
+        """Return each point's class index, and each class's lowest pairwise decision value."""
         classes = np.empty(len(points), dtype=np.intp)
-        leads = np.full((len(self._labels), len(points)), np.inf)
-        by_pair = copy(self._svm)
-        by_pair.decision_function_shape = "ovo"
+        lowest = np.full((len(self._labels), len(points)), np.inf)
+        pairwise = copy(self._svm)
+        pairwise.decision_function_shape = "ovo"
         for batch in gen_batches(len(points), BATCH_ROWS):
             rows = self._transform(points[batch])
-            classes[batch] = self._places(self._svm.predict(rows))
-            values = by_pair.decision_function(rows).reshape(count_rows(rows), -1)
+            classes[batch] = self._class_indices(self._svm.predict(rows))
+            values = pairwise.decision_function(rows).reshape(count_rows(rows), -1)
             if self.is_classifier and len(self._labels) == 2:
-                values = -values  # the only case in which the second class is the positive one
-            for pair, (first, second) in enumerate(combinations(range(len(leads)), 2)):
-                np.minimum(leads[first, batch], values[:, pair], out=leads[first, batch])
-                np.minimum(leads[second, batch], -values[:, pair], out=leads[second, batch])
-        return classes, leads
+                values = -values  # with two classes, a positive value means the second
+            for pair, (first, second) in enumerate(combinations(range(len(lowest)), 2)):
+                np.minimum(lowest[first, batch], values[:, pair], out=lowest[first, batch])
+                np.minimum(lowest[second, batch], -values[:, pair], out=lowest[second, batch])
+        return classes, lowest
 
     def point_classes(self, y: ArrayLike | None) -> Indices:
         """The rows' classes: those given, or else those predicted."""
         if y is None:
             return self.evaluate(self.points)[0]
         check_consistent_length(self.points, y)
-        return self._places(column_or_1d(y))
+        return self._class_indices(column_or_1d(y))
 
-    def _places(self, labels: NDArray[Any]) -> Indices:
-        places = {label: place for place, label in enumerate(self._labels.tolist())}
-        if unknown := set(labels.tolist()) - set(places):
-            raise ValueError(f"y has labels {unknown}, which are not among {list(places)}.")
-        return np.array([places[label] for label in labels.tolist()], dtype=np.intp)
+    def _class_indices(self, labels: NDArray[Any]) -> Indices:
+        indices = {label: index for index, label in enumerate(self._labels.tolist())}
+        if unknown := set(labels.tolist()) - set(indices):
+            raise ValueError(f"y has labels {unknown}, which are not among {list(indices)}.")
+        return np.array([indices[label] for label in labels.tolist()], dtype=np.intp)
 
     def _transform(self, points: Floats) -> Any:
-        """Pass the points through the earlier steps, in the form in which X came."""
+        """Apply the pipeline's transformers to the points, given in the same container as X."""
         rows: Any = points.copy()  # a step may overwrite it
         if hasattr(self._X, "iloc"):
             rows = type(self._X)(rows, columns=self._X.columns)
@@ -88,7 +88,10 @@ class Plane:
         return rows
 
     def _find_support_vectors(self) -> Floats:
-        """In the plane's own coordinates, which earlier steps need not be able to give back."""
+        """Return the support vectors in the coordinates of X.
+
+        A pipeline's steps may have no inverse, so the rows of X are transformed and matched.
+        """
         svm = self._svm
         if svm.kernel == "precomputed":
             is_training_set = len(self.points) == svm.shape_fit_[0]
@@ -102,11 +105,11 @@ class Plane:
         spread = np.ptp(np.concatenate([rows, vectors]), axis=0)
         spread[spread == 0] = 1
         distances, _ = KDTree(vectors / spread).query(rows / spread, p=np.inf)
-        return np.asarray(self.points[distances <= SAME_POINT])
+        return np.asarray(self.points[distances <= MATCH_TOLERANCE])
 
 
 def _unwrap(estimator: Any) -> tuple[list[Any], Any]:
-    """The transformers on the way to the SVM, and the SVM."""
+    """Return the transformers that precede the SVM, and the SVM."""
     steps = []
     while not isinstance(estimator, BaseSVM):
         if isinstance(estimator, Pipeline):

@@ -26,7 +26,7 @@ from .._checks import (
 )
 from .._layers.dropout import Dropout
 from .._layers.linear import Linear
-from .._layers.module import Module, draw_blank_layers
+from .._layers.module import Module, initialize_missing
 from .._layers.sequential import Sequential
 from .._operations.activations import elu, gelu, leaky_relu, relu, sigmoid, softplus, tanh
 from .._tensor import Tensor, record, scaled
@@ -52,7 +52,7 @@ OPTIMIZERS = {
 
 
 class NeuralEstimator(BaseEstimator):
-    """A subclass encodes its targets, and defines the loss of each row."""
+    """The base of the estimators. A subclass encodes the targets and defines the loss per row."""
 
     def __init__(
         self,
@@ -145,7 +145,7 @@ class NeuralEstimator(BaseEstimator):
         for name in ("batch_size", "epochs", "n_iter_no_change"):
             check_integer(name, getattr(self, name))
         check_flag("early_stopping", self.early_stopping)
-        if not isinstance(self.verbose, bool | np.bool_):  # scikit-learn's is often a number
+        if not isinstance(self.verbose, bool | np.bool_):  # scikit-learn also accepts integers
             check_integer("verbose", self.verbose, least=0)
         check_positive("validation_fraction", self.validation_fraction)
         check_number("validation_fraction", self.validation_fraction, below=1)
@@ -154,14 +154,14 @@ class NeuralEstimator(BaseEstimator):
 
     def _new_network(self, X: Any, n_outputs: int, rng: np.random.Generator) -> Module:
         if self.network is None:
-            network: object = self._perceptron(X.shape[1], n_outputs, X.dtype)
+            network: object = self._default_network(X.shape[1], n_outputs, X.dtype)
         elif isinstance(self.network, Module) or not callable(self.network):
             network = copy.deepcopy(self.network)
         else:
             network = copy.deepcopy(self.network(X.shape[1], n_outputs))
         if not isinstance(network, Module):
             raise ArgumentError("network", "a Module, or a function that returns one", network)
-        draw_blank_layers(network, rng, xavier)
+        initialize_missing(network, rng, xavier)
         with np.errstate(all="ignore"):
             shape = predict(network, X[:1]).shape
         if shape != (1, n_outputs):
@@ -170,7 +170,7 @@ class NeuralEstimator(BaseEstimator):
             )
         return network
 
-    def _perceptron(self, n_features: int, n_outputs: int, dtype: np.dtype[Any]) -> Sequential:
+    def _default_network(self, n_features: int, n_outputs: int, dtype: np.dtype[Any]) -> Sequential:
         sizes: Any = self.hidden_layer_sizes
         hidden = sizes if np.iterable(sizes) else [sizes]
         widths = [n_features, *(check_integer("hidden_layer_sizes", width) for width in hidden)]
@@ -242,16 +242,16 @@ class NeuralEstimator(BaseEstimator):
         self, network: Module, samples: Samples, rows: Array, penalize: bool
     ) -> tuple[Tensor, Tensor]:
         output = network(take_rows(samples.X, rows))
-        shares = (samples.weights[rows] / len(rows)).astype(output.dtype)
+        row_weights = (samples.weights[rows] / len(rows)).astype(output.dtype)
         losses = self._row_losses(output, samples.targets[rows])
-        loss = record(losses.data @ shares, (losses, lambda g, y: scaled(g, shares)))
+        loss = record(losses.data @ row_weights, (losses, lambda g, y: scaled(g, row_weights)))
         if penalize:  # L-BFGS has no decay of its own
             for name, weight in network.named_parameters().items():
                 if DECAYED_NAME.search(name):
                     loss = loss + self.weight_decay / 2 * (weight * weight).sum()
         return output, loss
 
-    # Using
+    # Prediction and pickling
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._checks import Array
-from .._operations.losses import label_losses
+from .._operations.losses import softmax_cross_entropy
 from .._tensor import Tensor
 from .base import NeuralEstimator
 
@@ -96,4 +96,4 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
         return np.asarray(log_softmax(self._outputs(X), axis=1))
 
     def _row_losses(self, output: Tensor, targets: Array) -> Tensor:
-        return label_losses(output, targets)
+        return softmax_cross_entropy(output, targets)

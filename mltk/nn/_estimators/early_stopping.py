@@ -1,4 +1,4 @@
-"""Watching the loss on held-out rows."""
+"""Early stopping on the loss of a validation set."""
 
 from collections.abc import Callable
 

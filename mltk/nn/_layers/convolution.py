@@ -20,7 +20,7 @@ class Conv2d(WeightedLayer):
     padding : int or (int, int), default=0
         Zeros added on each side.
     dilation : int or (int, int), default=1
-        The distance between a filter's taps.
+        The distance between a filter's elements.
     groups : int, default=1
         Split the channels into this many groups, each with filters of its own.
     bias : bool, default=True
@@ -63,8 +63,8 @@ class Conv2d(WeightedLayer):
             raise ValueError(
                 f"Conv2d needs shape (samples, {self.in_channels}, height, width); got {x.shape}."
             )
-        seen = Window(self.kernel_size, self.stride, self.padding, self.dilation).unfold(x)
+        patches = Window(self.kernel_size, self.stride, self.padding, self.dilation).unfold(x)
         filters = weight.reshape(self.groups, self.out_channels // self.groups, -1)
-        y = filters @ seen.reshape(self.groups, filters.shape[2], -1)
-        y = y.reshape(self.out_channels, *seen.shape[2:]).swapaxes(0, 1)
+        y = filters @ patches.reshape(self.groups, filters.shape[2], -1)
+        y = y.reshape(self.out_channels, *patches.shape[2:]).swapaxes(0, 1)
         return y if self.bias is None else y + self.bias.reshape(-1, 1, 1)

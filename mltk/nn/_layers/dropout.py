@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_number
-from .._random import own_generator
+from .._random import independent_generator
 from .._tensor import Tensor, as_float_tensor
 from .module import Initializer, Module
 
@@ -36,8 +36,8 @@ class Dropout(Module):
         kept = self._generator.random(x.shape, np.float32) >= self.p
         return x * np.divide(kept, 1 - self.p, dtype=x.dtype)
 
-    def _needs_drawing(self) -> bool:
+    def _is_uninitialized(self) -> bool:
         return self._generator is None
 
-    def _draw(self, rng: np.random.Generator, initializer: Initializer) -> None:
-        self._generator = own_generator(rng)
+    def _reset_parameters(self, rng: np.random.Generator, initializer: Initializer) -> None:
+        self._generator = independent_generator(rng)

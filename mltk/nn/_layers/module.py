@@ -1,4 +1,4 @@
-"""The base of all layers: finding, drawing, saving and loading their tensors."""
+"""The base of all layers: finding, initializing, saving and loading their tensors."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypeVar
@@ -57,7 +57,7 @@ class Module:
         return f"{type(self).__name__}({', '.join(settings)})"
 
     def initialize(self, rng: Seed, initializer: Initializer = xavier) -> Self:
-        """Draw the built-in layers' weights afresh, zero their biases, and seed dropout.
+        """Draw new weights for the built-in layers, zero their biases, and seed dropout.
 
         Parameters
         ----------
@@ -71,7 +71,7 @@ class Module:
         """
         generator = as_generator(rng)
         for layer in members(self, Module).values():
-            layer._draw(generator, initializer)
+            layer._reset_parameters(generator, initializer)
         return self
 
     def parameters(self) -> list[Tensor]:
@@ -133,15 +133,15 @@ class Module:
     def _children(self) -> Mapping[str, Any]:
         return vars(self)
 
-    def _needs_drawing(self) -> bool:
+    def _is_uninitialized(self) -> bool:
         return False
 
-    def _draw(self, rng: np.random.Generator, initializer: Initializer) -> None:
-        """Set whatever is random in this layer itself."""
+    def _reset_parameters(self, rng: np.random.Generator, initializer: Initializer) -> None:
+        """Initialize this layer's own weights or generator, but not those of its children."""
 
 
 class WeightedLayer(Module):
-    """A built-in layer, whose tensors are weights to draw or biases to zero."""
+    """A built-in layer with parameters: random weights, and biases that start at zero."""
 
     def __setattr__(self, name: str, value: object) -> None:
         # Another shape could broadcast, and a plain array would be neither trained nor saved.
@@ -154,15 +154,15 @@ class WeightedLayer(Module):
         super().__setattr__(name, value)
 
     def _require_weights(self) -> None:
-        if self._needs_drawing():
+        if self._is_uninitialized():
             raise RuntimeError(
                 f"{self!r} has no weights yet. Call initialize(rng) on the network, or load some."
             )
 
-    def _needs_drawing(self) -> bool:
-        return any(map(_is_blank, vars(self).values()))
+    def _is_uninitialized(self) -> bool:
+        return any(map(_is_placeholder, vars(self).values()))
 
-    def _draw(self, rng: np.random.Generator, initializer: Initializer) -> None:
+    def _reset_parameters(self, rng: np.random.Generator, initializer: Initializer) -> None:
         if not callable(initializer):
             raise ArgumentError("initializer", "a function, such as init.xavier", initializer)
         for name, x in vars(self).items():
@@ -173,7 +173,7 @@ class WeightedLayer(Module):
 
 
 def new_weight(shape: Shape, dtype: DTypeLike) -> Tensor:
-    """Return a blank weight: NaN until it is drawn, loaded or assigned."""
+    """Return a placeholder weight, which is NaN until it is initialized, loaded or assigned."""
     weight = record(np.full(check_weight_shape(shape), np.nan, check_float_dtype(dtype)))
     weight.requires_grad = True
     return weight
@@ -183,36 +183,38 @@ def new_bias(length: int, dtype: DTypeLike) -> Tensor:
     return Tensor(np.zeros(length, dtype), requires_grad=True)
 
 
-def _is_blank(x: object) -> bool:
+def _is_placeholder(x: object) -> bool:
     return isinstance(x, Tensor) and not x._version and bool(x.size and np.isnan(x.data.flat[0]))
 
 
-def draw_blank_layers(network: Module, rng: Seed | None, initializer: Initializer) -> None:
-    """Initialize the layers that have not been, and leave the others as they are."""
-    blank = [layer for layer in members(network, Module).values() if layer._needs_drawing()]
-    if blank:
+def initialize_missing(network: Module, rng: Seed | None, initializer: Initializer) -> None:
+    """Initialize the layers that have no weights or seed yet, and leave the others as they are."""
+    missing = [layer for layer in members(network, Module).values() if layer._is_uninitialized()]
+    if missing:
         if rng is None:
-            raise ValueError(f"{blank[0]!r} is not initialized, so rng is required.")
+            raise ValueError(f"{missing[0]!r} is not initialized, so rng is required.")
         generator = as_generator(rng)
-        for layer in blank:
-            layer._draw(generator, initializer)
+        for layer in missing:
+            layer._reset_parameters(generator, initializer)
 
 
 def tensors_to_save(network: Module) -> dict[str, Tensor]:
-    """Refuse blank weights, which would come back from a file as NaN that counts as loaded."""
+    """Return the tensors by name. Raise on placeholders, which would load as NaN weights."""
     for layer in members(network, WeightedLayer).values():
         layer._require_weights()
     return members(network, Tensor)
 
 
 def members(network: Module, kind: type[Member]) -> dict[str, Member]:
-    """Return everything of a kind in the network by dotted name; a shared one by its first."""
+    """Return the members of a type by dotted name. A shared one has only its first name."""
     if not isinstance(network, Module):
         raise TypeError(f"network must be a Module; got {type(network).__name__}.")
-    return {name: member for name, member in _walk("", network, set()) if isinstance(member, kind)}
+    return {
+        name: member for name, member in _traverse("", network, set()) if isinstance(member, kind)
+    }
 
 
-def _walk(name: str, member: object, seen: set[int]) -> Iterator[tuple[str, object]]:
+def _traverse(name: str, member: object, seen: set[int]) -> Iterator[tuple[str, object]]:
     if id(member) in seen:
         return
     seen.add(id(member))
@@ -223,4 +225,4 @@ def _walk(name: str, member: object, seen: set[int]) -> Iterator[tuple[str, obje
         member = dict(enumerate(member))
     if isinstance(member, Mapping):
         for key, child in member.items():
-            yield from _walk(f"{name}.{key}" if name else str(key), child, seen)
+            yield from _traverse(f"{name}.{key}" if name else str(key), child, seen)

@@ -24,7 +24,7 @@ class _Pool2d(Module):
 
 
 class MaxPool2d(_Pool2d):
-    """The maximum of each window. Among equals, the first gets the gradient.
+    """The maximum of each window. In a tie, the first element gets the gradient.
 
     Parameters
     ----------
@@ -36,16 +36,18 @@ class MaxPool2d(_Pool2d):
 
     def forward(self, x: ArrayLike) -> Tensor:
         """Pool images of shape (samples, channels, height, width)."""
-        seen = self._unfold(x, -np.inf)
-        shape, winners = seen.shape, seen.data.argmax(1, keepdims=True)
+        patches = self._unfold(x, -np.inf)
+        shape, argmax = patches.shape, patches.data.argmax(1, keepdims=True)
 
         def scatter(gradient: Array) -> Array:
             whole = np.zeros(shape, gradient.dtype)
-            np.put_along_axis(whole, winners, gradient[:, None], 1)
+            np.put_along_axis(whole, argmax, gradient[:, None], 1)
             return whole
 
-        best = linear_map(seen, lambda taps: np.take_along_axis(taps, winners, 1)[:, 0], scatter)
-        return best.swapaxes(0, 1)
+        maxima = linear_map(
+            patches, lambda values: np.take_along_axis(values, argmax, 1)[:, 0], scatter
+        )
+        return maxima.swapaxes(0, 1)
 
 
 class AvgPool2d(_Pool2d):

@@ -17,7 +17,7 @@ State: TypeAlias = tuple[Tensor, ...]
 
 
 class Cell(WeightedLayer):
-    """What the cells share: two affine maps, whose rows are the gates in order."""
+    """The base of the cells: input-to-hidden and hidden-to-hidden maps, with the gates stacked."""
 
     _gates: ClassVar[tuple[str, ...]]
     _state_count: ClassVar[int] = 1
@@ -54,7 +54,7 @@ class Cell(WeightedLayer):
         before = self._checked_state(state, len(x))
         from_input = affine(x, self.i2h_weight, self.i2h_bias)
         from_state = affine(before[0], self.h2h_weight, self.h2h_bias)
-        after = self._advance(from_input, from_state, before)
+        after = self._next_state(from_input, from_state, before)
         return after[0], after
 
     def unroll(
@@ -101,7 +101,7 @@ class Cell(WeightedLayer):
         width = self.hidden_size
         return [gates[:, start : start + width] for start in range(0, gates.shape[1], width)]
 
-    def _advance(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
+    def _next_state(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
         raise NotImplementedError
 
 
@@ -132,7 +132,7 @@ class RNNCell(Cell):
         super().__init__(input_size, hidden_size, dtype=dtype)
         self.activation = check_choice("activation", activation, ("tanh", "relu"))
 
-    def _advance(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
+    def _next_state(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
         return ((tanh if self.activation == "tanh" else relu)(from_input + from_state),)
 
 
@@ -152,10 +152,10 @@ class LSTMCell(Cell):
     _gates = ("_i", "_f", "_c", "_o")
     _state_count = 2
 
-    def _advance(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
-        admit, forget, candidate, emit = self._split(from_input + from_state)
-        memory = sigmoid(forget) * state[1] + sigmoid(admit) * tanh(candidate)
-        return sigmoid(emit) * tanh(memory), memory
+    def _next_state(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
+        input_gate, forget_gate, candidate, output_gate = self._split(from_input + from_state)
+        cell = sigmoid(forget_gate) * state[1] + sigmoid(input_gate) * tanh(candidate)
+        return sigmoid(output_gate) * tanh(cell), cell
 
 
 class GRUCell(Cell):
@@ -173,7 +173,7 @@ class GRUCell(Cell):
 
     _gates = ("_r", "_z", "_o")
 
-    def _advance(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
+    def _next_state(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
         input_reset, input_update, input_candidate = self._split(from_input)
         state_reset, state_update, state_candidate = self._split(from_state)
         reset, update = sigmoid(input_reset + state_reset), sigmoid(input_update + state_update)

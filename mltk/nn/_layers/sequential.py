@@ -1,4 +1,4 @@
-"""Layers in a row."""
+"""A container that applies layers in sequence."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any

@@ -1,1 +1,1 @@
-"""Differentiable functions of tensors, each forward beside its backward."""
+"""Differentiable functions of tensors, each with its forward and backward pass."""

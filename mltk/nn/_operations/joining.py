@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_axis, check_flag, check_integer
-from .._tensor import Rule, Tensor, as_tensor, broadcast, record
+from .._tensor import VJP, Tensor, as_tensor, broadcast, record
 
 MAX_COPIES = 1_000_000
 
@@ -37,15 +37,15 @@ def cat(tensors: Iterable[ArrayLike], axis: int = 0) -> Tensor:
     if len({(x.ndim, x.shape[:axis], x.shape[axis + 1 :]) for x in parts}) > 1:
         raise ValueError(f"Cannot join shapes {[x.shape for x in parts]} along axis {axis}.")
 
-    def piece(length: int, end: int) -> Rule:
+    def slice_vjp(length: int, end: int) -> VJP:
         return lambda g, y: g[*[slice(None)] * axis, end - length : end]
 
     lengths = [x.shape[axis] for x in parts]
-    rules = map(piece, lengths, accumulate(lengths))
+    vjps = map(slice_vjp, lengths, accumulate(lengths))
     floats = {x.dtype for x in parts if x.dtype.kind == "f"}  # integers do not raise the precision
     dtype = np.result_type(*floats) if floats else None
     joined = np.concatenate([x.data for x in parts], axis, dtype=dtype)
-    return record(joined, *zip(parts, rules, strict=True))
+    return record(joined, *zip(parts, vjps, strict=True))
 
 
 def stack(tensors: Iterable[ArrayLike], axis: int = 0) -> Tensor:
@@ -86,7 +86,7 @@ def dstack(tensors: Iterable[ArrayLike]) -> Tensor:
 
 
 def broadcast_tensors(*tensors: ArrayLike) -> tuple[Tensor, ...]:
-    """Stretch tensors to their common shape.
+    """Broadcast tensors to their common shape.
 
     Parameters
     ----------
@@ -128,8 +128,8 @@ def repeat(x: ArrayLike, count: int, average: bool = False) -> tuple[Tensor, ...
 def unstack(x: Tensor) -> list[Tensor]:
     """Return the slices along the first axis.
 
-    Each slice's gradient is as large as its source, so halving costs n log n where slicing
-    directly would cost n squared.
+    The backward pass of a slice allocates an array as large as the tensor that was sliced. So
+    splitting in halves recursively costs O(n log n), where n direct slices would cost O(n^2).
     """
     half = len(x) // 2
     return unstack(x[:half]) + unstack(x[half:]) if half else [x[0]]

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import Array, check_choice, check_indices
-from .._graph import mode
-from .._tensor import Tensor, as_float_tensor, as_tensor, record, scaled, unchanged
+from .._graph import grad_mode
+from .._tensor import Tensor, as_float_tensor, as_tensor, identity_vjp, record, scaled
 from .activations import softmax
 
 
@@ -31,27 +31,27 @@ def cross_entropy(logits: ArrayLike, labels: ArrayLike, reduction: str = "mean")
             f"(n_samples, ...); got {logits.shape} and {np.shape(labels)}."
         )
     return _reduce(
-        label_losses(logits, check_indices("labels", labels, logits.shape[1])), reduction
+        softmax_cross_entropy(logits, check_indices("labels", labels, logits.shape[1])), reduction
     )
 
 
-def label_losses(logits: Tensor, labels: Array) -> Tensor:
-    """Return the cross-entropy of each valid label. Its gradient is the softmax less a one-hot."""
-    places: tuple[Array, ...] = np.indices(labels.shape, sparse=True)
-    truth = (places[0], labels, *places[1:])
+def softmax_cross_entropy(logits: Tensor, labels: Array) -> Tensor:
+    """Return each sample's loss, for checked labels. The gradient is softmax - one_hot(labels)."""
+    grid: tuple[Array, ...] = np.indices(labels.shape, sparse=True)
+    true_class = (grid[0], labels, *grid[1:])
     shifted = logits.data - logits.data.max(1, keepdims=True)
-    powers = np.exp(shifted)
-    totals = powers.sum(1, keepdims=True)
+    exponentials = np.exp(shifted)
+    totals = exponentials.sum(1, keepdims=True)
 
     def backward(g: Tensor, y: Tensor) -> Tensor:
-        errors = powers / totals
-        errors[truth] -= 1
-        spread = g.reshape(totals.shape)
-        if not mode.recording:
-            return scaled(spread, errors)
-        return spread * record(errors, (softmax(logits, 1), unchanged))
+        errors = exponentials / totals
+        errors[true_class] -= 1
+        upstream = g.reshape(totals.shape)
+        if not grad_mode.enabled:
+            return scaled(upstream, errors)
+        return upstream * record(errors, (softmax(logits, 1), identity_vjp))
 
-    return record(np.log(totals[:, 0]) - shifted[truth], (logits, backward))
+    return record(np.log(totals[:, 0]) - shifted[true_class], (logits, backward))
 
 
 def mse_loss(predictions: ArrayLike, targets: ArrayLike, reduction: str = "mean") -> Tensor:

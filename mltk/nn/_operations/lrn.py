@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import Array, check_axis, check_integer, check_number, check_positive
-from .._graph import mode
+from .._graph import grad_mode
 from .._tensor import Tensor, as_float_tensor, linear_map, record
 
 BLOCK_SIZE = 2**16  # elements, so that a block's temporaries stay in the cache
@@ -24,7 +24,7 @@ BLOCK_SIZE = 2**16  # elements, so that a block's temporaries stay in the cache
 def lrn(
     x: ArrayLike, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 2, axis: int = 1
 ) -> Tensor:
-    """Divide each element by a power of the energy in the channels around it.
+    """Divide each element by a power of the sum of squares over the neighbouring channels.
 
     The result is ``x / (k + alpha / size * sum(x_j ** 2)) ** beta``. For channel i, j runs from
     ``i - size // 2`` to ``i + (size - 1) // 2``, and channels out of range count as 0.
@@ -53,7 +53,7 @@ def lrn(
     grouped = x.reshape(math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :]))
 
     def backward(g: Tensor, y: Tensor) -> Tensor:
-        if mode.recording:
+        if grad_mode.enabled:
             return norm.recorded_backward(grouped, y, g)
         return record(norm.backward(grouped.data, g.data))
 
@@ -84,7 +84,7 @@ class Normalization(NamedTuple):
         return y
 
     def backward(self, x: Array, dy: Array) -> Array:
-        """Computing s again costs less than storing it."""
+        """Return dx. It recomputes s, which is faster than storing it in the forward pass."""
         dx = np.empty(x.shape, x.dtype)
         for block in _blocks(x):
             values = np.ascontiguousarray(x[block])
@@ -97,9 +97,9 @@ class Normalization(NamedTuple):
         return dx
 
     def recorded_backward(self, x: Tensor, y: Tensor, dy: Tensor) -> Tensor:
-        """The same in tensor operations, for higher derivatives."""
-        energy = linear_map(x * x, self._window_sum, self._mirrored_sum)
-        scale = self.k + self.alpha / self.size * energy
+        """Return dx by tensor operations, so that it can be differentiated again."""
+        squares = linear_map(x * x, self._window_sum, self._mirrored_sum)
+        scale = self.k + self.alpha / self.size * squares
         through_scale = linear_map(dy * y / scale, self._mirrored_sum, self._window_sum)
         return dy * scale**-self.beta - 2 * self.alpha * self.beta / self.size * x * through_scale
 
@@ -123,7 +123,7 @@ class Normalization(NamedTuple):
 
 
 def _sum_neighbours(values: Array, before: int, after: int) -> Array:
-    """Add shifted copies; a running sum would let one large channel swamp the later ones."""
+    """Sum each window from shifted copies. A running sum loses precision after a large value."""
     total = values.copy()
     farthest = values.shape[1] - 1
     for shift in range(1, min(before, farthest) + 1):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .._tensor import Tensor
 from .joining import tensor_list
 
-MAX_CHAIN = 256  # planning takes cubic time
+MAX_CHAIN = 256  # finding the cheapest order takes cubic time
 
 
 def multi_dot(tensors: Iterable[ArrayLike]) -> Tensor:
@@ -49,7 +49,7 @@ def multi_dot(tensors: Iterable[ArrayLike]) -> Tensor:
 
 
 def _cheapest_splits(lengths: list[int]) -> dict[tuple[int, int], int]:
-    """Return where to cut each run start:stop, if matrix i is lengths[i] by lengths[i + 1]."""
+    """Return the best split of each chain start:stop. Matrix i is lengths[i] by lengths[i + 1]."""
     count = len(lengths) - 1
     costs = {(start, start + 1): 0 for start in range(count)}
     splits = {}

@@ -1,4 +1,4 @@
-"""Sliding windows over images: the step that convolution and pooling share."""
+"""Sliding windows over images: the im2col step of convolution and pooling."""
 
 from itertools import product
 from typing import NamedTuple, TypeAlias
@@ -31,22 +31,22 @@ class Window(NamedTuple):
         )
 
     def unfold(self, images: Tensor, fill: float = 0) -> Tensor:
-        """Turn (N, C, H, W) images into (C, taps, N, rows, columns): what each tap sees."""
+        """Turn (N, C, H, W) images into patches of shape (C, window area, N, rows, columns)."""
         if images.ndim != 4:
             raise ValueError(
                 f"Images must have shape (samples, channels, height, width); got {images.shape}."
             )
         padded = self._pad(images, fill).swapaxes(0, 1)
         shape = padded.shape
-        taps = list(product(self._taps(0, shape[2]), self._taps(1, shape[3])))
+        slices = list(product(self._slices(0, shape[2]), self._slices(1, shape[3])))
 
         def gather(values: Array) -> Array:
-            return np.stack([values[..., rows, columns] for rows, columns in taps], axis=1)
+            return np.stack([values[..., rows, columns] for rows, columns in slices], axis=1)
 
-        def scatter(seen: Array) -> Array:
-            values = np.zeros(shape, seen.dtype)
-            for tap, (rows, columns) in enumerate(taps):
-                values[..., rows, columns] += seen[:, tap]
+        def scatter(patches: Array) -> Array:
+            values = np.zeros(shape, patches.dtype)
+            for offset, (rows, columns) in enumerate(slices):
+                values[..., rows, columns] += patches[:, offset]
             return values
 
         return linear_map(padded, gather, scatter)
@@ -63,15 +63,15 @@ class Window(NamedTuple):
         padded[inside] = images.data
         return record(padded, (images, lambda g, y: g[inside]))
 
-    def _taps(self, axis: int, length: int) -> list[slice]:
-        """Return, for each tap along an axis, the pixels that it visits."""
-        reach = self.dilation[axis] * (self.size[axis] - 1) + 1
-        if reach > length:
+    def _slices(self, axis: int, length: int) -> list[slice]:
+        """Return, for each offset in the window along an axis, the pixels that it covers."""
+        extent = self.dilation[axis] * (self.size[axis] - 1) + 1
+        if extent > length:
             raise ValueError(
-                f"The window's {('height', 'width')[axis]} is {reach}, "
+                f"The window's {('height', 'width')[axis]} is {extent}, "
                 f"but the padded image's is only {length}."
             )
         return [
-            slice(start, start + length - reach + 1, self.stride[axis])
-            for start in range(0, reach, self.dilation[axis])
+            slice(start, start + length - extent + 1, self.stride[axis])
+            for start in range(0, extent, self.dilation[axis])
         ]

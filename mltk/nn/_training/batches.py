@@ -1,4 +1,4 @@
-"""Arrays in batches."""
+"""Iteration over arrays in mini-batches."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from .._checks import (
     check_integer,
     check_real_array,
 )
-from .._random import Seed, own_generator, restored_generator
+from .._random import Seed, independent_generator, restored_generator
 
 MAX_PADDING = 1_000_000
 
@@ -92,7 +92,7 @@ class BatchIterator:
             check_integer("batch_size, to roll over,", batch_size, most=self._length)
         if last_batch_handle == "pad":
             check_integer("batch_size, to pad,", batch_size, most=self._length + MAX_PADDING)
-        self._generator = own_generator(rng) if check_flag("shuffle", shuffle) else None
+        self._generator = independent_generator(rng) if check_flag("shuffle", shuffle) else None
         self._finished = False
         self.hard_reset()
 
@@ -135,11 +135,11 @@ class BatchIterator:
         data = {name: take_rows(x, rows) for name, x in self._data.items()}
         return Batch(data, {name: take_rows(x, rows) for name, x in self._label.items()}, pad, rows)
 
-    def _real_rows(self, batch: Batch) -> int:
+    def _unpadded_size(self, batch: Batch) -> int:
         return self.batch_size - (batch.pad if self.last_batch_handle == "pad" else 0)
 
-    def _in_order(self) -> Iterator[Batch]:
-        """Yield every row once, in order and unpadded, without touching the epoch."""
+    def _sequential_batches(self) -> Iterator[Batch]:
+        """Yield every row once, in order and unpadded, without changing the iterator's state."""
         for start in range(0, self._length, self.batch_size):
             yield self._batch(np.arange(start, min(start + self.batch_size, self._length)), 0)
 
@@ -156,9 +156,9 @@ class BatchIterator:
             raise ValueError(f"The saved batches are not of {self._length} rows, as these are.")
         if (state["generator"] is None) != (self._generator is None):
             raise ValueError("The saved batches and these differ in shuffle.")
-        room = self.batch_size - 1 if self.last_batch_handle == "roll_over" else 0
+        max_carried = self.batch_size - 1 if self.last_batch_handle == "roll_over" else 0
         carried = np.shape(state["carried"])
-        if len(carried) != 1 or carried[0] > room:
+        if len(carried) != 1 or carried[0] > max_carried:
             raise ValueError("The saved batches and these differ in what they roll over.")
         self._order, self._carried, self._finished, self._generator = (
             check_indices("order", state["order"], self._length),

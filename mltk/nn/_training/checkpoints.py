@@ -1,4 +1,4 @@
-"""Checkpoints: the weights in MXNet's format, and beside them all else that training needs."""
+"""Checkpoints: the weights in MXNet's format, and the training state in a second file."""
 
 import copy
 import hashlib
@@ -41,7 +41,7 @@ def save_checkpoint(
     batches : BatchIterator, optional
         Their state and that of the dropout layers go into the .states file.
     """
-    _check_kinds(optimizer, batches)
+    _check_types(optimizer, batches)
     tensors = tensors_to_save(network)
     auxiliary = {name for name, x in tensors.items() if not x.requires_grad}
     weights = unpack_gates(tensors, _cells(network))
@@ -70,8 +70,8 @@ def load_checkpoint(
 ) -> None:
     """Restore a checkpoint into objects that were built like the saved ones.
 
-    With all three restored, ``fit(..., begin_epoch=epoch)`` gives exactly what an unbroken run
-    would have. After an error, none of them has changed.
+    With all three restored, ``fit(..., begin_epoch=epoch)`` gives exactly what an uninterrupted
+    run would have. After an error, none of them has changed.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ def load_checkpoint(
     optimizer : Optimizer, optional
     batches : BatchIterator, optional
     """
-    _check_kinds(optimizer, batches)
+    _check_types(optimizer, batches)
     parameters, auxiliary = load_params(prefix, epoch)
     weights = parameters | auxiliary
     unpacked = {p: cell for p, cell in _cells(network).items() if f"{p}i2h_weight" not in weights}
@@ -96,7 +96,7 @@ def load_checkpoint(
     if state.get("weights_sha256") != _digest(_path(prefix, epoch, "params")):
         raise ValueError(f"{path} was saved with other weights than those now beside it.")
     try:
-        # A rehearsal on copies finds every error before anything is changed.
+        # Restoring into copies first finds every error before the originals are changed.
         _restore(state, copy.copy(optimizer), copy.copy(batches))
         generators = {name: restored_generator(saved) for name, saved in state["dropout"].items()}
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
@@ -107,7 +107,7 @@ def load_checkpoint(
         layer._generator = generators.get(name, layer._generator)
 
 
-def _check_kinds(optimizer: object, batches: object) -> None:
+def _check_types(optimizer: object, batches: object) -> None:
     if not isinstance(optimizer, Optimizer | None):
         raise ArgumentError("optimizer", "an Optimizer or None", optimizer)
     if not isinstance(batches, BatchIterator | None):
@@ -162,13 +162,13 @@ class Checkpoint:
 
     def __init__(self, prefix: FilePath, period: int = 1) -> None:
         folder = Path(_path(prefix, 0, "params")).parent
-        if not folder.is_dir():  # better now than after an epoch's work
+        if not folder.is_dir():  # fail now, not after the first epoch
             raise FileNotFoundError(f"The folder {folder} for the checkpoints does not exist.")
         self.prefix = prefix
         self.period = max(1, check_integer("period", period, least=-(2**31)))
 
     def __call__(self, progress: Progress) -> None:
-        """Save, if it is time."""
+        """Save a checkpoint if the period divides the number of finished epochs."""
         done = progress.epoch + 1
         if done % self.period == 0:
             save_checkpoint(

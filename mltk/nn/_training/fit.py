@@ -9,7 +9,7 @@ import numpy as np
 
 from .._checks import ArgumentError, check_integer
 from .._graph import no_grad
-from .._layers.module import Initializer, Module, draw_blank_layers
+from .._layers.module import Initializer, Module, initialize_missing
 from .._operations.losses import cross_entropy, mse_loss
 from .._random import Seed
 from .._tensor import Tensor
@@ -17,7 +17,7 @@ from ..init import uniform
 from ..metrics import MSE, Accuracy, Metric
 from ..optim import SGD, Optimizer
 from .batches import Batch, BatchIterator
-from .inference import output_for, switched_mode
+from .inference import forward_batch, temporary_mode
 from .progress_bar import ProgressBar
 from .step import check_weights, train_step
 
@@ -114,30 +114,30 @@ def fit(
     _check_batches(batches, validation)
     begin_epoch = check_integer("begin_epoch", begin_epoch, 0)
     epochs = range(begin_epoch, check_integer("num_epoch", num_epoch, begin_epoch))
-    scores = _Scores(loss, metrics)
+    scores = _RunningScores(loss, metrics)
     after_batch = _listed("batch_callbacks", batch_callbacks, callable)
     after_epoch = _listed("epoch_callbacks", epoch_callbacks, callable)
-    draw_blank_layers(network, rng, initializer)
+    initialize_missing(network, rng, initializer)
     progress = Progress(network, _checked_optimizer(network, optimizer), batches)
 
     bar = ProgressBar(total=len(epochs), unit="epoch", disable=not progress_bar)
-    with switched_mode(network, training=True), bar:
+    with temporary_mode(network, training=True), bar:
         for epoch in epochs:
             progress.epoch = epoch
             _train_epoch(progress, scores, after_batch)
-            verdicts = [callback(progress) for callback in after_epoch]
+            stop_requests = [callback(progress) for callback in after_epoch]
             results = progress.scores | _validate(network, validation, scores)
             for name, value in results.items():
                 progress.history.setdefault(name, []).append(value)
             batches.reset()
             bar.set_postfix(results, refresh=False)
             bar.update()
-            if any(verdict is True or verdict is np.True_ for verdict in verdicts):
+            if any(stop is True or stop is np.True_ for stop in stop_requests):
                 break
     return progress.history
 
 
-class _Scores:
+class _RunningScores:
     """The loss function and the metrics, with their running means."""
 
     def __init__(self, loss: Loss, metrics: Metric | Iterable[Metric] | None) -> None:
@@ -153,7 +153,7 @@ class _Scores:
 
     def forward(self, network: Module, batch: Batch) -> tuple[Tensor, Tensor]:
         """Return the network's output and its loss."""
-        output = output_for(network, batch)
+        output = forward_batch(network, batch)
         loss = self.loss(output, *batch.label.values())
         if not isinstance(loss, Tensor) or loss.size != 1:
             raise ArgumentError("The loss", "a Tensor of one number", loss)
@@ -174,24 +174,26 @@ class _Scores:
         return {"loss": self.total_loss / self.rows} | {m.name: m.get() for m in self.metrics}
 
 
-def _train_epoch(progress: Progress, scores: _Scores, callbacks: list[Callback]) -> None:
+def _train_epoch(progress: Progress, scores: _RunningScores, callbacks: list[Callback]) -> None:
     scores.reset()
     for number, batch in enumerate(progress.batches):
         forward = partial(scores.forward, progress.network, batch)
         output, loss = train_step(progress.optimizer, forward)
-        scores.update(batch, output, loss, progress.batches._real_rows(batch))
+        scores.update(batch, output, loss, progress.batches._unpadded_size(batch))
         progress.batch, progress.scores = number, scores.get()
         for callback in callbacks:
             callback(progress)
     check_weights(progress.optimizer)
 
 
-def _validate(network: Module, batches: BatchIterator | None, scores: _Scores) -> dict[str, float]:
+def _validate(
+    network: Module, batches: BatchIterator | None, scores: _RunningScores
+) -> dict[str, float]:
     if batches is None:
         return {}
     scores.reset()
-    with switched_mode(network, training=False), no_grad():
-        for batch in batches._in_order():
+    with temporary_mode(network, training=False), no_grad():
+        for batch in batches._sequential_batches():
             output, loss = scores.forward(network, batch)
             scores.update(batch, output, loss.item(), len(batch.rows))
     return {f"validation_{name}": value for name, value in scores.get().items()}

@@ -19,9 +19,9 @@ def predict(network: Module, data: Any, batch_size: int = 256) -> Array:
     Parameters
     ----------
     network : Module
-        It gets back its mode afterwards.
+        Its training mode is restored afterwards.
     data : array, list or dict of arrays, or BatchIterator
-        An iterator lends its arrays and batch size. Its order and padding play no part.
+        Of an iterator, only the arrays and the batch size are used, not its order or padding.
     batch_size : int, default=256
 
     Returns
@@ -30,13 +30,15 @@ def predict(network: Module, data: Any, batch_size: int = 256) -> Array:
         One row of output for each row of input, in the input's order.
     """
     if not isinstance(data, BatchIterator):
-        # Only its arrays and batch size are used, and "discard" puts no limit on the latter.
+        # "discard" allows any batch size. No row is lost, as `_sequential_batches` ignores it.
         data = BatchIterator(data, batch_size=batch_size, last_batch_handle="discard")
-    with switched_mode(network, training=False), no_grad():
-        return np.concatenate([output_for(network, batch).data for batch in data._in_order()])
+    with temporary_mode(network, training=False), no_grad():
+        return np.concatenate(
+            [forward_batch(network, batch).data for batch in data._sequential_batches()]
+        )
 
 
-def output_for(network: Module, batch: Batch) -> Tensor:
+def forward_batch(network: Module, batch: Batch) -> Tensor:
     output = network(*batch.data.values())
     if getattr(output, "shape", ())[:1] != batch.rows.shape:
         raise ValueError(
@@ -47,7 +49,7 @@ def output_for(network: Module, batch: Batch) -> Tensor:
 
 
 @contextmanager
-def switched_mode(network: Module, training: bool) -> Iterator[None]:
+def temporary_mode(network: Module, training: bool) -> Iterator[None]:
     switched = [layer for layer in members(network, Module).values() if layer.training != training]
     for layer in switched:
         layer.training = training

@@ -29,7 +29,7 @@ def save_state(path: FilePath, state: dict[str, Any]) -> None:
 
 
 def load_state(path: FilePath) -> dict[str, Any]:
-    # Only dense arrays belong here. A sparse one could claim any size.
+    # Sparse entries are ignored: a state has none, and making one dense could exhaust memory.
     arrays = {name: x for name, x in load_named_arrays(path).items() if isinstance(x, np.ndarray)}
 
     def resolve(entry: dict[str, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""One update, guarded against divergence."""
+"""One optimizer step, with checks that the loss and the weights stay finite."""
 
 import math
 from collections.abc import Callable
@@ -28,7 +28,7 @@ def train_step(
         loss.backward()
         return loss
 
-    # One clear error serves better than NumPy's warnings on the way to it.
+    # Divergence is reported by one ValueError, so NumPy's warnings about it are silenced.
     with recording(True), np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         optimizer.step(closure)
     return first[0]

@@ -15,7 +15,7 @@ class _Moments(FirstOrder):
         self.eps = check_number("eps", eps)
         self.decoupled_weight_decay = check_flag("decoupled_weight_decay", decoupled)
 
-    def _advance_moments(self, update: Update) -> tuple[Array, Array, Array]:
+    def _update_moments(self, update: Update) -> tuple[Array, Array, Array]:
         """Apply the decay, and return the gradient with its two updated averages."""
         if self.decoupled_weight_decay:
             w, g = update.weight, self._clipped(update)
@@ -25,11 +25,12 @@ class _Moments(FirstOrder):
         mean = average(update.state["mean"], self.betas[0], g)
         return g, mean, average(update.state["square"], self.betas[1], g * g)
 
-    def _spread(self, square: Array, t: int) -> Array:
-        spread: Array = np.sqrt(square)
-        spread *= (1 - self.betas[1] ** t) ** -0.5  # cheaper than dividing
-        spread += self.eps
-        return spread
+    def _denominator(self, square: Array, t: int) -> Array:
+        """Return sqrt(v) + eps, for the bias-corrected second moment v."""
+        denominator: Array = np.sqrt(square)
+        denominator *= (1 - self.betas[1] ** t) ** -0.5  # cheaper than dividing
+        denominator += self.eps
+        return denominator
 
 
 class Adam(_Moments):
@@ -73,10 +74,10 @@ class Adam(_Moments):
 
     def _update(self, update: Update) -> None:
         w, t = update.weight, update.t
-        _, mean, square = self._advance_moments(update)
+        _, mean, square = self._update_moments(update)
         if self.amsgrad:
             square = np.maximum(update.state["largest"], square, out=update.state["largest"])
-        w -= update.lr / (1 - self.betas[0] ** t) * mean / self._spread(square, t)
+        w -= update.lr / (1 - self.betas[0] ** t) * mean / self._denominator(square, t)
 
 
 class AdamW(Adam):
@@ -140,11 +141,11 @@ class NAdam(_Moments):
 
     def _update(self, update: Update) -> None:
         w, t = update.weight, update.t
-        g, mean, square = self._advance_moments(update)
-        now, ahead = (
+        g, mean, square = self._update_moments(update)
+        mu, next_mu = (
             self.betas[0] * (1 - 0.96 ** (n * self.momentum_decay) / 2) for n in (t, t + 1)
         )
-        update.state["momentum_product"] *= now
+        update.state["momentum_product"] *= mu
         product = float(update.state["momentum_product"])
-        direction = (1 - now) / (1 - product) * g + ahead / (1 - product * ahead) * mean
-        w -= update.lr * direction / self._spread(square, t)
+        direction = (1 - mu) / (1 - product) * g + next_mu / (1 - product * next_mu) * mean
+        w -= update.lr * direction / self._denominator(square, t)

@@ -37,7 +37,7 @@ class Optimizer(ABC):
     multi_precision : bool, default=False
         For float16 parameters, update a float32 master copy and keep the state in float32.
     maximize : bool, default=False
-        Climb the gradient instead.
+        Maximize the objective instead of minimizing it.
     """
 
     def __init__(self, params: Parameters, lr: float) -> None:
@@ -79,12 +79,12 @@ class Optimizer(ABC):
             parameter.grad = None
 
     def state_dict(self) -> dict[str, Any]:
-        """Return a copy of `lr` and of all that the steps have built up, as plain data."""
+        """Return a copy of `lr` and of the optimizer's state, as plain data."""
         header = {"version": STATE_VERSION, "optimizer": type(self).__name__, "lr": float(self.lr)}
         return header | copy.deepcopy(self._state())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Carry on from the `state_dict` of an optimizer that was built with the same arguments."""
+        """Resume from the `state_dict` of an optimizer that was built with the same arguments."""
         if not isinstance(state, Mapping):
             raise ArgumentError("state", "what an optimizer's state_dict returned", state)
         name = type(self).__name__
@@ -103,7 +103,7 @@ class Optimizer(ABC):
 
     @abstractmethod
     def _restore(self, state: Mapping[str, Any]) -> None:
-        """Check the whole state, and only then adopt a copy."""
+        """Load a copy of the state. If it is invalid, raise and change nothing."""
 
 
 def parameter_list(params: Parameters) -> list[Tensor]:

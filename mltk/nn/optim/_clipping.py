@@ -46,5 +46,5 @@ def _norm(values: Array, p: float) -> float:
     largest = float(magnitudes.max(initial=0))
     if p == math.inf or not 0 < largest < math.inf:
         return largest
-    # Relative to the largest, no power can overflow.
+    # Dividing by the largest magnitude first keeps the powers from overflowing.
     return largest * float(((magnitudes / largest) ** p).sum() ** (1 / p))

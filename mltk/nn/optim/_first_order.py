@@ -31,14 +31,14 @@ class Options(TypedDict, total=False):
 
 
 class Update(NamedTuple):
-    """One parameter's turn. A formula changes `weight` and `state` in place, and never `grad`."""
+    """The inputs of one parameter's update. `weight` and `state` change in place; `grad` never."""
 
     weight: Array
     grad: Array
     state: dict[str, Array]
     lr: float
     decay: float
-    t: int  # this parameter's updates, counting this one
+    t: int  # the number of this update of the parameter, from 1
 
 
 class FirstOrder(Optimizer):
@@ -126,7 +126,7 @@ class FirstOrder(Optimizer):
         self, index: int, weight: Array, gradient: Array, state: dict[str, Array], lr: float
     ) -> None:
         master = state.get("master", weight)
-        if master is not weight:  # follow weights that were assigned since the last step
+        if master is not weight:  # take over weights that the user assigned since the last step
             np.copyto(master, weight, where=master.astype(weight.dtype) != weight)
         gradient = gradient.astype(master.dtype, copy=False)
         if self.maximize:
@@ -144,7 +144,7 @@ class FirstOrder(Optimizer):
             return self._new_state(master) | {"master": master}
         return self._new_state(parameter.data)
 
-    # The three ways in which a formula reads its gradient
+    # Preprocessing of the gradient g, with r for rescale_grad and w for the weight
 
     def _clipped(self, update: Update) -> Array:
         """Return clip(r g)."""

@@ -10,12 +10,12 @@ import numpy as np
 from .._checks import Array, check_choice, check_integer, check_number
 from ._base import Closure, Optimizer, Parameters, gradient_of, restored_array
 
-SMALLEST_CURVATURE = 1e-10
-SUFFICIENT_DECREASE, FLATTENING = 1e-4, 0.9  # the constants of the Wolfe conditions
+SMALLEST_CURVATURE = 1e-10  # pairs with a smaller y @ s would make the Hessian estimate unstable
+SUFFICIENT_DECREASE, CURVATURE = 1e-4, 0.9  # c1 and c2 of the Wolfe conditions
 MAX_TRIALS = 25
 
 
-class _Point(NamedTuple):
+class _Evaluation(NamedTuple):
     loss: float
     gradient: Array
 
@@ -65,7 +65,7 @@ class LBFGS(Optimizer):
         self.line_search_fn = line_search_fn
         self._dtype = np.result_type(np.float32, *(p.dtype for p in self._parameters))
         self._history: deque[tuple[Array, Array]] = deque(maxlen=self.history_size)
-        self._last: tuple[Array, Array] | None = None  # a move, and the gradient before it
+        self._last: tuple[Array, Array] | None = None  # the last step and its gradient
         self._evaluations = 0
 
     def step(self, closure: Closure | None = None) -> Any:
@@ -73,96 +73,96 @@ class LBFGS(Optimizer):
         if closure is None:
             raise TypeError("LBFGS.step needs a closure that computes the loss and its gradients.")
         first_loss = closure()
-        here = self._point(first_loss)
+        current = self._evaluation(first_loss)
         self._evaluations = 1
         for iteration in range(1, self.max_iter + 1):
-            if abs(here.gradient).max() <= self.tolerance_grad:
+            if abs(current.gradient).max() <= self.tolerance_grad:
                 break
-            direction, length = self._propose(here.gradient)
-            self._last = (length * direction, here.gradient)
-            if here.gradient @ direction > -self.tolerance_change:
+            direction, length = self._search_direction(current.gradient)
+            self._last = (length * direction, current.gradient)
+            if current.gradient @ direction > -self.tolerance_change:
                 break
             if self.line_search_fn:
-                length, there = self._search(closure, here, direction, length)
-                self._last = (length * direction, here.gradient)
+                length, reached = self._line_search(closure, current, direction, length)
+                self._last = (length * direction, current.gradient)
             else:
-                self._place(self._position() + self._last[0])
+                self._set_flat_parameters(self._flat_parameters() + self._last[0])
                 if iteration == self.max_iter:
                     break  # the next step starts by evaluating this point
-                there = self._evaluate(closure)
+                reached = self._evaluate(closure)
             if (
                 self._evaluations >= self.max_eval
                 or abs(self._last[0]).max() <= self.tolerance_change
-                or abs(there.loss - here.loss) < self.tolerance_change
+                or abs(reached.loss - current.loss) < self.tolerance_change
             ):
                 break
-            here = there
+            current = reached
         return first_loss
 
-    def _propose(self, gradient: Array) -> tuple[Array, float]:
-        """Learn from the last move, and return a direction with a length to go along it."""
+    def _search_direction(self, gradient: Array) -> tuple[Array, float]:
+        """Add the last step to the history. Return the search direction and a step length."""
         if self._last is None:
             return -gradient, self.lr * min(1, 1 / float(abs(gradient).sum()))
-        move, change = self._last[0], gradient - self._last[1]
-        if change @ move > SMALLEST_CURVATURE:
-            self._history.append((move, change))
+        s, y = self._last[0], gradient - self._last[1]
+        if y @ s > SMALLEST_CURVATURE:
+            self._history.append((s, y))
         return self._two_loop_recursion(-gradient), self.lr
 
     def _two_loop_recursion(self, direction: Array) -> Array:
         """Multiply a vector, in place, by the estimate of the inverse Hessian."""
-        shares = []
+        alphas = []
         for s, y in reversed(self._history):
-            shares.append((s @ direction) / (y @ s))
-            direction -= shares[-1] * y
+            alphas.append((s @ direction) / (y @ s))
+            direction -= alphas[-1] * y
         if self._history:
             s, y = self._history[-1]
             direction *= (y @ s) / (y @ y)
         for s, y in self._history:
-            direction += (shares.pop() - (y @ direction) / (y @ s)) * s
+            direction += (alphas.pop() - (y @ direction) / (y @ s)) * s
         return direction
 
-    def _search(
-        self, closure: Closure, here: _Point, direction: Array, length: float
-    ) -> tuple[float, _Point]:
+    def _line_search(
+        self, closure: Closure, current: _Evaluation, direction: Array, length: float
+    ) -> tuple[float, _Evaluation]:
         """Move to a point that meets the strong Wolfe conditions, or else the best one found."""
-        start, slope = self._position(), float(here.gradient @ direction)
-        short, long, best = 0.0, math.inf, (0.0, here)
+        start, slope = self._flat_parameters(), float(current.gradient @ direction)
+        low, high, best = 0.0, math.inf, (0.0, current)
         for _ in range(MAX_TRIALS):
-            self._place(start + length * direction)
+            self._set_flat_parameters(start + length * direction)
             trial = self._evaluate(closure)
-            if trial.loss <= here.loss + SUFFICIENT_DECREASE * length * slope:
+            if trial.loss <= current.loss + SUFFICIENT_DECREASE * length * slope:
                 new_slope = trial.gradient @ direction
-                if abs(new_slope) <= -FLATTENING * slope:
+                if abs(new_slope) <= -CURVATURE * slope:
                     return length, trial
                 if trial.loss < best[1].loss:
                     best = (length, trial)
-                short, long = (length, long) if new_slope < 0 else (short, length)
+                low, high = (length, high) if new_slope < 0 else (low, length)
             else:
-                long = length
-            length = 2 * length if long == math.inf else (short + long) / 2
-        self._place(start + best[0] * direction)
+                high = length
+            length = 2 * length if high == math.inf else (low + high) / 2
+        self._set_flat_parameters(start + best[0] * direction)
         return best
 
-    def _evaluate(self, closure: Closure) -> _Point:
+    def _evaluate(self, closure: Closure) -> _Evaluation:
         self._evaluations += 1
-        return self._point(closure())
+        return self._evaluation(closure())
 
-    def _point(self, loss: Any) -> _Point:
+    def _evaluation(self, loss: Any) -> _Evaluation:
         if loss is None:
             raise TypeError("The closure of LBFGS must return the loss.")
         gradients = [
             np.zeros(p.size) if (gradient := gradient_of(p)) is None else np.ravel(gradient)
             for p in self._parameters
         ]
-        return _Point(float(loss), np.concatenate(gradients, dtype=self._dtype))
+        return _Evaluation(float(loss), np.concatenate(gradients, dtype=self._dtype))
 
-    def _position(self) -> Array:
+    def _flat_parameters(self) -> Array:
         return np.concatenate([p.data.ravel() for p in self._parameters], dtype=self._dtype)
 
-    def _place(self, position: Array) -> None:
+    def _set_flat_parameters(self, flat: Array) -> None:
         start = 0
         for p in self._parameters:
-            p.data = position[start : start + p.size].reshape(p.shape)
+            p.data = flat[start : start + p.size].reshape(p.shape)
             start += p.size
 
     def _state(self) -> dict[str, Any]:

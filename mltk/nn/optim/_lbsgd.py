@@ -74,8 +74,8 @@ class LBSGD(FirstOrder):
         length = self.warmup_epochs * self.updates_per_epoch
         if position >= length:
             return self.batch_scale
-        risen = math.pow(position / length, WARMUP_POWERS[self.warmup_strategy])
-        return 1 + (self.batch_scale - 1) * risen
+        progress = math.pow(position / length, WARMUP_POWERS[self.warmup_strategy])
+        return 1 + (self.batch_scale - 1) * progress
 
 
 def _lars(update: Update) -> float:

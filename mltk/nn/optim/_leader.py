@@ -1,6 +1,6 @@
 """Follow-the-leader optimizers, which compute each weight afresh from their state.
 
-Both divide by the learning rate, so they sit out a step whose rate is 0.
+Both divide by the learning rate, so they skip a step whose rate is 0.
 """
 
 from typing import Unpack
@@ -106,6 +106,6 @@ class FTRL(FirstOrder):
         total += g * g
         root = np.sqrt(total)
         z += g - (root - root_before) * w / update.lr
-        stiffness = (self.beta + root) / update.lr + update.decay
+        denominator = (self.beta + root) / update.lr + update.decay
         w[...] = 0
-        np.divide(np.sign(z) * self.l1 - z, stiffness, out=w, where=~(abs(z) <= self.l1))
+        np.divide(np.sign(z) * self.l1 - z, denominator, out=w, where=~(abs(z) <= self.l1))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from .._checks import Array, check_flag, check_number
-from .._random import Seed, own_generator, restored_generator
+from .._random import Seed, independent_generator, restored_generator
 from ._base import Parameters
 from ._first_order import FirstOrder, Options, Update, zeros
 
@@ -121,7 +121,7 @@ class SGLD(FirstOrder):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
-        self._generator = own_generator(rng)
+        self._generator = independent_generator(rng)
 
     def _new_state(self, weight: Array) -> dict[str, Array]:
         return {}
