@@ -8,7 +8,11 @@
     array  u32 magic, i32 storage, [shape of the stored values], shape, i32 device, i32 id,
            i32 dtype, [i32 dtype and shape of each index array], values, [index arrays]
 
-The parts in brackets belong to sparse arrays.
+The parts in brackets belong to sparse arrays. Two older layouts hold dense arrays only, and are
+read but not written::
+
+    V1      u32 magic, shape, i32 device, i32 id, i32 dtype, values
+    oldest  u32 rank, u32 lengths, i32 device, i32 id, i32 dtype, values
 """
 
 import math
@@ -29,12 +33,14 @@ from ._row_sparse import RowSparse
 FilePath: TypeAlias = str | os.PathLike[str]
 
 FILE_MAGIC = 0x112
-OLD_MAGIC = 0xF993FAC8  # has no storage field
-ARRAY_MAGIC = 0xF993FAC9  # rank 0 stands for no array
-SCALAR_MAGIC = 0xF993FACA  # rank 0 is a scalar, and -1 stands for no array
+V1_MAGIC = 0xF993FAC8
+V2_MAGIC = 0xF993FAC9  # rank 0 stands for no array
+V3_MAGIC = 0xF993FACA  # NumPy's shapes: rank 0 is a scalar, and a rank or length of -1 is no array
 DENSE, ROW_SPARSE, CSR = range(3)  # also the number of index arrays
 CPU = 1
 DTYPES = [np.dtype(code) for code in ("<f4", "<f8", "<f2", "u1", "<i4", "i1", "<i8", "?")]
+RESERVED_DTYPES = {8: "int16", 9: "uint16", 10: "uint32", 11: "uint64"}  # MXNet 1.9 refuses them
+BFLOAT16 = 12
 
 MAX_ARRAYS = 1_000_000
 MAX_RANK = 32
@@ -59,11 +65,13 @@ def load_arrays(path: FilePath) -> dict[str, Any] | list[Any]:
     Raises
     ------
     ValueError
-        If the file is damaged or of another format.
+        If the file is damaged, is of another format, or holds bfloat16 values.
     """
     with open(path, "rb") as file, np.errstate(all="ignore"):  # any bit pattern is a valid value
         try:
             return _Reader(file).contents()
+        except _UnsupportedTypeError as error:
+            raise ValueError(f"Cannot read {os.fspath(path)}: {error}") from None
         except ValueError as error:
             raise ValueError(f"{os.fspath(path)} is not a valid .params file: {error}") from None
 
@@ -73,6 +81,10 @@ def load_named_arrays(path: FilePath) -> dict[str, Any]:
     if not isinstance(arrays, dict):
         raise ValueError(f"The arrays in {os.fspath(path)} have no names.")
     return arrays
+
+
+class _UnsupportedTypeError(Exception):
+    """The file is valid, but NumPy has no type for its values."""
 
 
 class _Reader:
@@ -100,22 +112,31 @@ class _Reader:
 
     def _array(self) -> Any:
         magic = self._number("I")
-        if magic not in (OLD_MAGIC, ARRAY_MAGIC, SCALAR_MAGIC):
+        if 1 <= magic <= MAX_RANK:  # the oldest layout has the rank in place of a magic number
+            shape = _checked_shape(struct.unpack(f"<{magic}I", self._bytes(4 * magic)))
+            return self._array_body(DENSE, shape, shape)
+        if magic not in (V1_MAGIC, V2_MAGIC, V3_MAGIC):
             raise ValueError(f"an array has the unknown magic number {magic:#x}.")
-        storage = DENSE if magic == OLD_MAGIC else self._number("i")
+        storage = DENSE if magic == V1_MAGIC else self._number("i")
         if storage not in (DENSE, ROW_SPARSE, CSR):
             raise ValueError(f"an array has the unknown storage type {storage}.")
-        stored_shape = self._shape(self._number("i")) if storage != DENSE else ()
+        stored_shape = self._shape() if storage != DENSE else ()
         rank = self._number("i")
-        if rank == (-1 if magic == SCALAR_MAGIC else 0):
+        if rank == (-1 if magic == V3_MAGIC else 0):
             return None
-        shape = self._shape(rank)
+        shape = self._lengths(rank)
+        if magic == V3_MAGIC and -1 in shape:
+            return None
+        return self._array_body(storage, _checked_shape(shape), stored_shape)
+
+    def _array_body(self, storage: int, shape: Shape, stored_shape: Shape) -> Any:
+        """Read the part of an array's record that follows its shape."""
         self._bytes(8)  # the device that it was on
         dtype = self._dtype()
         if storage == DENSE:
             return self._values(dtype, shape)
 
-        layouts = [(self._dtype(), self._shape(self._number("i"))) for _ in range(storage)]
+        layouts = [(self._dtype(), self._shape()) for _ in range(storage)]
         values = self._values(dtype, stored_shape)
         indices = [self._values(*layout) for layout in layouts]
         if any(index.dtype.kind != "i" or index.ndim != 1 for index in indices):
@@ -124,18 +145,24 @@ class _Reader:
             return RowSparse(indices[0], values, shape)
         return _checked_csr(values, indices[0], indices[1], shape)
 
-    def _shape(self, rank: int) -> Shape:
+    def _shape(self) -> Shape:
+        return _checked_shape(self._lengths(self._number("i")))
+
+    def _lengths(self, rank: int) -> Shape:
         if not 0 <= rank <= MAX_RANK:
             raise ValueError(f"an array claims {rank} dimensions, and the limit is {MAX_RANK}.")
-        shape = struct.unpack(f"<{rank}q", self._bytes(8 * rank))
-        if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > MAX_ELEMENTS:
-            raise ValueError(f"an array claims the impossible shape {shape}.")
-        return shape
+        return struct.unpack(f"<{rank}q", self._bytes(8 * rank))
 
     def _dtype(self) -> np.dtype[Any]:
         code = self._number("i")
+        if code == BFLOAT16:
+            raise _UnsupportedTypeError(
+                "an array has the unsupported type bfloat16. "
+                "Convert it to float32 in MXNet, and save it again."
+            )
         if not 0 <= code < len(DTYPES):
-            raise ValueError(f"an array has the unknown dtype {code}.")
+            note = f" (the unsupported {RESERVED_DTYPES[code]})" if code in RESERVED_DTYPES else ""
+            raise ValueError(f"an array has the unknown dtype {code}{note}.")
         return DTYPES[code]
 
     def _values(self, dtype: np.dtype[Any], shape: Shape) -> Array:
@@ -156,6 +183,12 @@ class _Reader:
         if self._file.readinto(raw) != count:  # type: ignore[attr-defined]
             raise ValueError("it was truncated while being read.")
         return raw
+
+
+def _checked_shape(shape: Shape) -> Shape:
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > MAX_ELEMENTS:
+        raise ValueError(f"an array claims the impossible shape {shape}.")
+    return shape
 
 
 def _checked_csr(values: Array, starts: Array, columns: Array, shape: Shape) -> Any:
@@ -185,6 +218,11 @@ def save_arrays(path: FilePath, arrays: Mapping[str, Any] | Sequence[Any]) -> No
     arrays : dict or list
         Arrays, tensors, `RowSparse` arrays, SciPy sparse matrices or None, with or without names.
         The types are float16, float32, float64, uint8, int8, int32, int64 and bool.
+
+    Notes
+    -----
+    MXNet loads a file with a scalar only under ``mxnet.np_shape(True)``, where it refuses sparse
+    arrays. So only mltk can read a file that has both.
     """
     if not isinstance(arrays, Mapping | list | tuple):
         raise TypeError(f"arrays must be a dict or a list; got {type(arrays).__name__}.")
@@ -193,22 +231,28 @@ def save_arrays(path: FilePath, arrays: Mapping[str, Any] | Sequence[Any]) -> No
     names = list(arrays) if isinstance(arrays, Mapping) else []
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"The names of the arrays must be strings; got {names}.")
+    listed = list(arrays.values() if isinstance(arrays, Mapping) else arrays)
+    # Only V3 can hold a scalar, and MXNet refuses a file that mixes V3 with other versions.
+    magic = V3_MAGIC if any(x is not None and np.shape(x) == () for x in listed) else V2_MAGIC
     with _atomic_write(path) as file:
         file.write(struct.pack("<3Q", FILE_MAGIC, 0, len(arrays)))
-        for array in arrays.values() if isinstance(arrays, Mapping) else arrays:
-            _write_array(file, array)
+        for array in listed:
+            _write_array(file, array, magic)
         file.write(struct.pack("<Q", len(names)))
         for encoded in map(str.encode, names):
             file.write(struct.pack("<Q", len(encoded)) + encoded)
 
 
-def _write_array(file: BinaryIO, array: Any) -> None:
-    if array is None:
-        file.write(struct.pack("<Iii", ARRAY_MAGIC, DENSE, 0))
+def _write_array(file: BinaryIO, array: Any, magic: int) -> None:
+    if array is None:  # MXNet 1.9 crashes on a rank of -1, but accepts a length of -1
+        shape = (-1,) if magic == V3_MAGIC else ()
+        file.write(struct.pack("<Ii", magic, DENSE) + _packed_shape(shape))
         return
     if isinstance(array, RowSparse):
         values, indices = array.rows, [array.indices]
     elif sparse.issparse(array):
+        if array.ndim != 2:
+            raise ValueError(f"A SciPy sparse array needs two dimensions; got shape {array.shape}.")
         array = check_if_sparse("An array", array).copy()
         array.sum_duplicates()
         values, indices = array.data, [array.indptr, array.indices]
@@ -217,7 +261,7 @@ def _write_array(file: BinaryIO, array: Any) -> None:
         indices = []
     indices = [index.astype(np.int64) for index in indices]
 
-    file.write(struct.pack("<Ii", ARRAY_MAGIC if array.shape else SCALAR_MAGIC, len(indices)))
+    file.write(struct.pack("<Ii", magic, len(indices)))
     if indices:
         file.write(_packed_shape(values.shape))
     file.write(_packed_shape(array.shape) + struct.pack("<ii", CPU, 0) + _packed_dtype(values))

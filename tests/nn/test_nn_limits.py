@@ -32,6 +32,14 @@ def test_input_past_a_limit_is_refused_at_once(name):
         tracemalloc.stop()
 
 
+def test_an_oversized_state_header_is_refused_before_it_is_parsed(tmp_path):
+    network = nn.Linear(1, 1).initialize(0)
+    nn.save_checkpoint(tmp_path / "run", 1, network)
+    nn.save_arrays(tmp_path / "run-0001.states", {"header": np.zeros(2**26 + 1, np.uint8)})
+    with pytest.raises(ValueError, match="limit is 67108864"):
+        nn.load_checkpoint(tmp_path / "run", 1, network, nn.optim.Adam(network.parameters()))
+
+
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [

@@ -75,6 +75,44 @@ def test_records_spelled_out_byte_by_byte(path):
     assert csr.toarray().tolist() == [[0, 0, 0], [0, 0, 7]]
 
 
+def oldest_record(*lengths, dtype=0, values=b""):
+    return struct.pack(f"<{len(lengths) + 1}I3i", len(lengths), *lengths, 1, 0, dtype) + values
+
+
+@pytest.mark.parametrize("lengths", [(6,), (2, 3), (1, 3, 1, 2), (0, 3)], ids=str)
+def test_the_oldest_layout_opens_in_every_type(path, lengths):
+    arrays = [np.arange(np.prod(lengths)).reshape(lengths).astype(dtype) for dtype in DTYPES]
+    records = [oldest_record(*lengths, dtype=i, values=x.tobytes()) for i, x in enumerate(arrays)]
+    path.write_bytes(unnamed(*records))
+    for found, expected in zip(nn.load_arrays(path), arrays, strict=True):
+        assert_array_equal(found, expected, strict=True)
+
+
+def test_a_scalar_puts_every_record_in_the_layout_that_has_scalars(path):
+    # MXNet 1.9.1 loads these bytes under np_shape(True).
+    head, seven = struct.pack("<Ii", SCALAR, 0), struct.pack("<3if", 1, 0, 0, 7)
+    nn.save_arrays(path, [np.full(1, 7, np.float32), None, nn.Tensor(np.float32(7))])
+    records = head + shape(1) + seven, head + shape(-1), head + shape() + seven
+    assert path.read_bytes() == unnamed(*records)
+    vector, missing, scalar = nn.load_arrays(path)
+    assert (vector.tolist(), missing, scalar.tolist()) == ([7], None, 7)
+
+
+@pytest.mark.parametrize("record", [dense_record, oldest_record])
+def test_bfloat16_is_an_unsupported_type_and_not_damage(path, record):
+    path.write_bytes(unnamed(record(2, dtype=12, values=bytes(4))))
+    with pytest.raises(ValueError, match=r"^Cannot read .*unsupported type bfloat16.*float32"):
+        nn.load_arrays(path)
+
+
+def test_a_sparse_vector_is_not_written(path):
+    vector = sparse.coo_array(np.ones(3))
+    if vector.ndim != 1:
+        pytest.skip("this SciPy has no sparse vectors")
+    with pytest.raises(ValueError, match="two dimensions"):
+        nn.save_arrays(path, [vector])
+
+
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
@@ -85,6 +123,10 @@ def test_records_spelled_out_byte_by_byte(path):
         (unnamed(dense_record(-1, -1)), "impossible shape"),
         (unnamed(dense_record(*[1] * 33)), "33 dimensions"),
         (unnamed(dense_record(1, dtype=8)), "unknown dtype"),
+        (unnamed(dense_record(1, dtype=11)), "unsupported uint64"),
+        (unnamed(oldest_record(2**32 - 1)), "false size"),
+        (unnamed(oldest_record(*[2**31] * 32)), "impossible shape"),
+        (unnamed(oldest_record(*[1] * 33)), "unknown magic"),
         (unnamed(csr_record([0, 2, 1], [0])), "CSR"),
         (unnamed(csr_record([0, 0, 1], [3])), "CSR"),
         (struct.pack("<3Q", 0x112, 0, 2**60), "limit"),
@@ -120,6 +162,7 @@ def test_a_mutated_file_is_refused_or_gives_sound_arrays(path):
     for arrays in (DENSE, OTHERS, *([x] for x in (*OTHERS.values(), *empty.values(), np.ones(2)))):
         nn.save_arrays(path, arrays)
         originals.append(path.read_bytes())
+    originals.append(unnamed(oldest_record(2, 3, values=bytes(24))))
     rounds = fuzz_rounds(1500)
     rng, refused = random.Random(rounds), 0
     for _ in range(rounds):

@@ -14,6 +14,7 @@ from .._checks import Array, check_version
 from .._params_file import FilePath, load_named_arrays, save_arrays
 
 VERSION = 1
+MAX_HEADER_BYTES = 2**26  # parsed JSON takes many times the memory of its text
 
 
 def save_state(path: FilePath, state: dict[str, Any]) -> None:
@@ -25,6 +26,7 @@ def save_state(path: FilePath, state: dict[str, Any]) -> None:
         return {"$array": name}
 
     header = json.dumps({"version": VERSION, "state": state}, default=refer).encode()
+    _check_header_size(path, len(header))
     save_arrays(path, {"header": np.frombuffer(header, np.uint8)} | arrays)
 
 
@@ -35,6 +37,8 @@ def load_state(path: FilePath) -> dict[str, Any]:
     def resolve(entry: dict[str, Any]) -> Any:
         return arrays.get(entry["$array"]) if "$array" in entry else entry
 
+    if "header" in arrays:
+        _check_header_size(path, arrays["header"].nbytes)
     try:
         header = json.loads(arrays["header"].tobytes(), object_hook=resolve)
         version, state = header["version"], dict(header.get("state", {}))
@@ -42,3 +46,10 @@ def load_state(path: FilePath) -> dict[str, Any]:
         raise ValueError(f"{os.fspath(path)} is damaged, or holds no training state.") from None
     check_version(os.fspath(path), version, VERSION)
     return state
+
+
+def _check_header_size(path: FilePath, size: int) -> None:
+    if size > MAX_HEADER_BYTES:
+        raise ValueError(
+            f"The header of {os.fspath(path)} has {size} bytes; the limit is {MAX_HEADER_BYTES}."
+        )
