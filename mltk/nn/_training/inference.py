@@ -1,5 +1,7 @@
 """Running a network without training it."""
 
+import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +13,10 @@ from .._graph import no_grad
 from .._layers.module import Module, members
 from .._tensor import Tensor, as_tensor
 from .batches import Batch, BatchIterator
+
+# The number of running `temporary_mode` blocks that rely on each (id of a layer, mode).
+_mode_users: Counter[tuple[int, bool]] = Counter()
+_mode_lock = threading.RLock()
 
 
 def predict(network: Module, data: Any, batch_size: int = 256) -> Array:
@@ -50,11 +56,22 @@ def forward_batch(network: Module, batch: Batch) -> Tensor:
 
 @contextmanager
 def temporary_mode(network: Module, training: bool) -> Iterator[None]:
-    switched = [layer for layer in members(network, Module).values() if layer.training != training]
-    for layer in switched:
-        layer.training = training
+    """Put every layer in a mode. If calls overlap in threads, the last to end restores the old."""
+    with _mode_lock:
+        switched = [
+            layer
+            for layer in members(network, Module).values()
+            if layer.training != training or (id(layer), training) in _mode_users
+        ]
+        for layer in switched:
+            _mode_users[id(layer), training] += 1
+            layer.training = training
     try:
         yield
     finally:
-        for layer in switched:
-            layer.training = not training
+        with _mode_lock:
+            for layer in switched:
+                _mode_users[id(layer), training] -= 1
+                if not _mode_users[id(layer), training]:
+                    del _mode_users[id(layer), training]
+                    layer.training = not training

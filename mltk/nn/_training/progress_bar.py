@@ -1,9 +1,16 @@
-"""The progress bar."""
+"""A progress bar that leaves the rest of the process as it was."""
 
-from tqdm import tqdm
+from tqdm.std import TqdmDefaultWriteLock, tqdm
 
 
 class ProgressBar(tqdm):
-    """A bar without tqdm's monitor thread, which starts even for a hidden bar and never ends."""
+    """A bar without tqdm's monitor thread and process lock, which even a hidden bar would create.
+
+    The thread never ends. The lock fixes the start method of `multiprocessing`, so that a later
+    ``set_start_method`` raises.
+    """
 
     monitor_interval = 0
+
+
+ProgressBar.set_lock(TqdmDefaultWriteLock.th_lock)  # the thread lock that all tqdm bars share
