@@ -1,4 +1,61 @@
-"""The quadratic program behind every SVM, and its solver. Knows nothing of scikit-learn.
+"""Train SVMs and evaluate them, on plain arrays. Other packages import from this module alone.
 
-docs/architecture.md describes the algorithm and each module's part in it.
+::
+
+    gram = KernelFunction("rbf", gamma=0.1).gram(X)
+    fit = train(gram, Task("c_svc", labels, weights, classes), Options())
+    values = decision_values(fit.model, X_new)
+
+From the top down:
+
+task, report, model   What to train; how training ended; what it produced.
+training              Turns tasks into dual problems, and their solutions into models.
+folds, calibration    The cross-validation loop; Platt scaling by way of it.
+prediction            Decision values. `multiclass` turns them into votes and probabilities.
+dual/                 Solves one problem. `decomposition.pyx` is the outer loop.
+kernels/              Computes blocks and products of a kernel matrix, tile by tile.
+parallel/, simd/      The thread pool; the vector loops in C.
+
+Glossary:
+
+task           One SVM to train: its type, targets, weights and C or nu.
+problem        One quadratic program. A classification task has one per pair of classes.
+beta           A problem's signed variables, y * alpha in the usual notation.
+group          Variables whose sum is fixed. The nu forms have two groups, the others one.
+free           Strictly between its bounds.
+violation      The KKT violation: the largest gradient that can rise minus the least that can fall.
+certificate    The violation over all variables, from gradients that are accurate to float64.
+active set     The variables that shrinking has not dropped.
+working set    The variables that one round optimises. A block holds their kernel matrix.
+target, source A row and a column of a kernel matrix.
+tile           The kernel entries of a strip of targets and a panel of sources, sized for L1 cache.
+slab           A run of panels, packed once and read by every thread.
+work           A count of multiply-adds. Decisions use it in place of time, so they are repeatable.
 """
+
+from .arrays import Floats, Indices, Matrix, as_float64, canonical, count_rows, widened
+from .calibration import calibrate
+from .dual.problem import Outcome, Progress
+from .folds import Fold, cross_validate, stratified_folds
+from .kernels.functions import KERNELS, Gram, KernelDefinition, KernelFunction
+from .kernels.layout import centre_of, features_in_use, renumbered
+from .kernels.rows import distances_or_products, row_moments
+from .model import Model, Origin, rounding_in_plain_form, weight_vectors
+from .multiclass import one_vs_rest_scores, pairs_in_order, probabilities, winners
+from .parallel.pool import Cancelled, CancelToken
+from .parallel.threads import default_thread_count, thread_scope
+from .prediction import PathValues, decision_values, map_values
+from .report import Failure, Report
+from .task import Options, Task, WarmStart
+from .training import Fit, train, train_batch, train_path
+
+__all__ = [  # noqa: RUF022
+    "CancelToken", "Cancelled", "Failure", "Fit", "Floats", "Fold", "Gram", "Indices", "KERNELS",
+    "KernelDefinition", "KernelFunction", "Matrix", "Model", "Options", "Origin", "Outcome",
+    "PathValues", "Progress", "Report", "Task", "WarmStart", "as_float64", "calibrate", "canonical",
+    "centre_of", "count_rows", "cross_validate", "decision_values", "default_thread_count",
+    "distances_or_products", "features_in_use", "map_values", "one_vs_rest_scores",
+    "pairs_in_order", "probabilities", "renumbered", "rounding_in_plain_form", "row_moments",
+    "stratified_folds", "thread_scope", "train", "train_batch", "train_path", "weight_vectors",
+    "widened", "winners",
+]  # fmt: skip

@@ -13,9 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, check_consistent_length, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._solvers.arrays import Floats, Indices
-from ..svm._base import BaseSVM
-from ..svm._data import canonical, count_rows
+from .._solvers import Floats, Indices, canonical, count_rows
+from ..svm import KernelSVM, model_of
 
 BATCH_ROWS = 10_000  # bounds the memory for the decision values of all class pairs
 MATCH_TOLERANCE = 1e-6  # rows closer than this share of each feature's range count as equal
@@ -96,7 +95,7 @@ class Plane:
         if svm.kernel == "precomputed":
             is_training_set = len(self.points) == svm.shape_fit_[0]
             return self.points[svm.support_ if is_training_set else []]
-        vectors = _dense(svm._support_objects if callable(svm.kernel) else svm.support_vectors_)
+        vectors = _dense(model_of(svm).vectors)
         if not self._steps:
             return vectors
         if not len(vectors):
@@ -111,7 +110,7 @@ class Plane:
 def _unwrap(estimator: Any) -> tuple[list[Any], Any]:
     """Return the transformers that precede the SVM, and the SVM."""
     steps = []
-    while not isinstance(estimator, BaseSVM):
+    while not isinstance(estimator, KernelSVM):
         if isinstance(estimator, Pipeline):
             *earlier, estimator = (step for _, step in estimator.steps)
             steps += [step for step in earlier if step is not None and step != "passthrough"]

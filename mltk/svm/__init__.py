@@ -1,15 +1,68 @@
-"""Support vector machines with scikit-learn's interface."""
+"""Support vector machines with scikit-learn's interface.
+
+Only the names in `__all__` are public. The other imports are for mltk's own packages.
+"""
 
 from typing import TYPE_CHECKING, NoReturn
 
+import numpy as np
+
+from .._solvers import Model
+from ._base import KernelSVM as KernelSVM
+from ._base import wants_probabilities as wants_probabilities
 from ._classification import SVC, NuSVC
+from ._fitted import fitted_copy as fitted_copy
+from ._fitted import model_of as model_of
+from ._fitted import public_sparse as public_sparse
+from ._fitted import publish
+from ._input import TrainingData as TrainingData
+from ._input import check_new_rows as check_new_rows
+from ._input import check_training as check_training
+from ._input import row_weights as row_weights
 from ._one_class import OneClassSVM
+from ._parameters import ParameterError as ParameterError
+from ._parameters import Rule as Rule
+from ._parameters import check_parameters as check_parameters
+from ._pickling import VersionedEstimator as VersionedEstimator
 from ._regression import SVR, NuSVR
+from ._reporting import convergence_log as convergence_log
+from ._reporting import progress_bar as progress_bar
+from ._reporting import warn_if_uncertified as warn_if_uncertified
+from ._task import function_for as function_for
+from ._task import gram_for as gram_for
+from ._task import options_for as options_for
+from ._task import task_for as task_for
 
 __all__ = ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"]
 
-for _estimator in (SVC, SVR, NuSVC, NuSVR, OneClassSVM):
-    _estimator.__module__ = __name__  # so that pickles outlive the private modules
+ESTIMATORS: dict[str, type[KernelSVM]] = {
+    kind._svm_type: kind for kind in (SVC, NuSVC, OneClassSVM, SVR, NuSVR)
+}
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # so that pickles outlive the private modules
+
+
+def svm_type_of(estimator: KernelSVM) -> str:
+    """LIBSVM's name for the type of a kernel estimator."""
+    return estimator._svm_type
+
+
+def estimator_from(model: Model) -> KernelSVM:
+    """A fitted estimator that predicts as the model does, without the record of a training run."""
+    function, estimator = model.function, ESTIMATORS[model.svm_type]()
+    estimator.set_params(kernel=function.name, degree=function.degree, coef0=function.coef0)
+    if function.gamma or "gamma" in function.definition.parameters:
+        estimator.gamma = function.gamma
+    publish(estimator, model)
+    if len(model.support) != model.coef.shape[1]:  # a model file does not number its vectors
+        del estimator.support_
+    if model.classes is not None:
+        estimator.probability = model.sigmoids is not None
+        estimator.class_weight_ = np.ones(model.n_classes)
+    estimator.fit_status_ = 0
+    return estimator
+
 
 if not TYPE_CHECKING:
 

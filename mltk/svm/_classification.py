@@ -1,19 +1,125 @@
 """The two classifiers."""
 
-from collections.abc import Callable
-from decimal import ROUND_DOWN, Context
-from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
-from .._solvers.arrays import Floats, Indices
-from .._solvers.dual.formulations import c_classification, largest_feasible_nu, nu_classification
-from .._solvers.dual.problem import Problem
-from ._classes import Classes
-from ._classifier import BaseClassifier
+from .._solvers import Floats, Indices, Matrix, Model, one_vs_rest_scores, probabilities, winners
+from ._base import KernelParameter, KernelSVM, wants_probabilities
 from ._docstrings import documented
-from ._kernels import KernelParameter
+
+
+def _offers_probabilities(estimator: "BaseClassifier") -> bool:
+    if not wants_probabilities(estimator):
+        raise AttributeError("predict_proba is not available when probability=False.")
+    return True
+
+
+class BaseClassifier(ClassifierMixin, KernelSVM):
+    """A machine per pair of classes."""
+
+    @documented
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        {training_rows}
+        y : array-like of shape (n_samples,)
+            Their labels.
+        {sample_weight}
+
+        {fit_results}
+        """
+        return self._fit(X, y, sample_weight)
+
+    @documented
+    def decision_function(self, X: Matrix) -> Floats:
+        """Compute the decision values, in float64.
+
+        Parameters
+        ----------
+        {new_rows}
+
+        Returns
+        -------
+        values : ndarray of shape (n_samples,), (n_samples, n_classes) or (n_samples, n_pairs)
+            With two classes, positive for ``classes_[1]``. With more, "ovo" gives each pair's
+            value, positive for its first class, and "ovr" each class's votes, with ties ordered
+            by its summed margins.
+        """
+        return self._map_values(X, self._public_values)
+
+    def _public_values(self, model: Model, values: Floats) -> Floats:
+        if model.n_classes == 2:
+            return np.negative(values[0])
+        if self.decision_function_shape == "ovo":
+            return values.T.copy()
+        return one_vs_rest_scores(values, model.n_classes)
+
+    @documented
+    def predict(self, X: Matrix) -> NDArray[Any]:
+        """Predict the class that wins the most pairs, whatever the probabilities say.
+
+        Parameters
+        ----------
+        {new_rows}
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Members of `classes_`.
+        """
+        positions = self._map_values(X, self._winners)
+        return np.asarray(self.classes_.take(positions))
+
+    def _winners(self, model: Model, values: Floats) -> Indices:
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
+        if self.break_ties and model.n_classes > 2:
+            return np.asarray(one_vs_rest_scores(values, model.n_classes).argmax(axis=1))
+        return winners(model, values)
+
+    @available_if(_offers_probabilities)
+    @documented
+    def predict_proba(self, X: Matrix) -> Floats:
+        """Estimate each class's probability. Needs ``probability=True`` at the fit.
+
+        Parameters
+        ----------
+        {new_rows}
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        if not len(getattr(self, "probA_", [0])):
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False."
+            )
+        return self._map_values(X, probabilities)
+
+    @available_if(_offers_probabilities)
+    @documented
+    def predict_log_proba(self, X: Matrix) -> Floats:
+        """Estimate the logarithm of each class's probability. Needs ``probability=True``.
+
+        Parameters
+        ----------
+        {new_rows}
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))
 
 
 @documented
@@ -41,6 +147,8 @@ class SVC(BaseClassifier):
     >>> SVC().fit([[0, 0], [0, 1], [3, 3], [3, 4]], ["a", "a", "b", "b"]).predict([[3, 2]])
     array(['b'], dtype='<U1')
     """
+
+    _svm_type = "c_svc"
 
     def __init__(
         self,
@@ -81,9 +189,6 @@ class SVC(BaseClassifier):
         self.n_threads = n_threads
         self.warm_start = warm_start
 
-    def _formulation(self, classes: Classes, cost: Floats) -> Callable[[Indices, Indices], Problem]:
-        return partial(c_classification, cost=cost)
-
 
 @documented
 class NuSVC(BaseClassifier):
@@ -109,6 +214,8 @@ class NuSVC(BaseClassifier):
     >>> NuSVC().fit([[0, 0], [0, 1], [3, 3], [3, 4]], [1, 1, 2, 2]).predict([[3, 2]])
     array([2])
     """
+
+    _svm_type = "nu_svc"
 
     def __init__(
         self,
@@ -148,23 +255,3 @@ class NuSVC(BaseClassifier):
         self.random_state = random_state
         self.n_threads = n_threads
         self.warm_start = warm_start
-
-    def _formulation(self, classes: Classes, cost: Floats) -> Callable[[Indices, Indices], Problem]:
-        totals = np.array([cost[rows].sum() for rows in classes.members if len(rows)])
-        if self.nu > (largest := largest_feasible_nu(totals)):
-            raise ValueError(
-                f"The specified nu is infeasible: for classes of these sizes and weights, it can "
-                f"be at most {_rounded_down(largest)}. Got {self.nu}."
-            )
-
-        def between(positive: Indices, negative: Indices) -> Problem:
-            if len(positive) and len(negative):
-                return nu_classification(positive, negative, cost, self.nu)
-            return c_classification(positive, negative, cost)  # a constant, for the class present
-
-        return between
-
-
-def _rounded_down(limit: float) -> float:
-    """To six digits, so that the number in the message works."""
-    return float(Context(prec=6, rounding=ROUND_DOWN).create_decimal(limit))

@@ -1,26 +1,18 @@
 """Novelty and outlier detection."""
 
-from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
-from .._solvers.arrays import Floats, Indices, Matrix
-from .._solvers.dual.formulations import one_class
-from .._solvers.dual.problem import Outcome
-from .._solvers.dual.solve import Trainer
-from ._base import BaseSVM, Trained
+from .._solvers import Floats, Indices, Matrix
+from ._base import KernelParameter, KernelSVM
 from ._docstrings import documented
-from ._kernels import KernelParameter
-from ._warm_start import WarmStart
-
-PREDICTION_ROUNDING = 1e-12  # of a score, relative to the offset
 
 
 @documented
-class OneClassSVM(OutlierMixin, BaseSVM):
+class OneClassSVM(OutlierMixin, KernelSVM):
     """Estimate the region that holds most of the data.
 
     A row on its boundary, to within the solver's accuracy, is an inlier.
@@ -47,9 +39,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
     array([ 1, -1])
     """
 
-    # A loaded model keeps LIBSVM's boundary, and the probability data of its file.
-    _boundary_is_inside = True
-    _density_marks: Floats | None = None
+    _svm_type = "one_class"
 
     def __init__(
         self,
@@ -95,19 +85,6 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         """
         return self._fit(X, None, sample_weight)
 
-    def _train(
-        self, trainer: Trainer, y: NDArray[Any], weights: Floats, previous: WarmStart | None
-    ) -> Trained:
-        self._boundary_is_inside, self._density_marks = True, None
-        problem = one_class(np.flatnonzero(weights), weights, self.nu)
-        trained = self._train_alone(trainer, problem, previous)
-        [solution] = trained.solutions
-        # Move the boundary just outside the rows that lie on it.
-        slack = solution.headroom if solution.outcome is Outcome.CERTIFIED else 0
-        intercept = solution.intercept + slack + PREDICTION_ROUNDING * abs(solution.intercept)
-        self.offset_ = np.array([-intercept])
-        return trained._replace(solutions=[replace(solution, thresholds=(intercept,))])
-
     @documented
     def decision_function(self, X: Matrix) -> Floats:
         """Compute the decision values, in float64.
@@ -121,7 +98,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         values : ndarray of shape (n_samples,)
             Negative for outliers.
         """
-        return self._map_values(X, lambda values: values[0])
+        return self._map_values(X, lambda _, values: values[0])
 
     @documented
     def score_samples(self, X: Matrix) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._solvers.kernels.functions import KERNEL_NAMES
+from .._solvers import KERNELS
 
 
 class ParameterError(ValueError, TypeError):
@@ -64,7 +64,8 @@ RULES = {
     "degree": _integer(0),
     "epsilon": _NOT_NEGATIVE,
     "gamma": _one_of("scale", "auto") | _NOT_NEGATIVE,
-    "kernel": _one_of(*KERNEL_NAMES, "precomputed") | Rule(callable, "a callable"),
+    "kernel": _one_of(*(name for name in KERNELS if name != "callable"))
+    | Rule(callable, "a callable"),
     "max_iter": _integer(-1, sys.maxsize),
     "n_threads": _NONE | _integer(1, 4096),
     "nu": _number(lambda value: 0 < value <= 1, "a number above 0, up to 1"),
@@ -79,9 +80,11 @@ RULES = {
 }
 
 
-def check_parameters(estimator_name: str, values: Mapping[str, Any]) -> None:
+def check_parameters(
+    estimator_name: str, values: Mapping[str, Any], rules: Mapping[str, Rule] = RULES
+) -> None:
     """Raise for the first bad value among the parameters that have a rule."""
-    for name, rule in RULES.items():
+    for name, rule in rules.items():
         if name in values and not rule.allows(values[name]):
             raise ParameterError(
                 f"The {name!r} parameter of {estimator_name} must be {rule.wording}. "

@@ -1,10 +1,11 @@
 """Mark pickles with a format version, so that later releases can migrate them."""
 
+from inspect import signature
 from typing import Any
 
 from sklearn.base import BaseEstimator
 
-PICKLE_VERSION = 1
+PICKLE_VERSION = 2
 
 
 class VersionedEstimator(BaseEstimator):
@@ -21,4 +22,8 @@ class VersionedEstimator(BaseEstimator):
                 f"This {type(self).__name__} was pickled in format version {version}, but this "
                 f"mltk reads only up to version {PICKLE_VERSION}. Upgrade mltk."
             )
+        if version < PICKLE_VERSION:  # parameters added since then take their defaults
+            for name, parameter in signature(type(self)).parameters.items():
+                if parameter.default is not parameter.empty:
+                    state.setdefault(name, parameter.default)
         super().__setstate__(state)

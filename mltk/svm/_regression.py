@@ -1,34 +1,17 @@
 """The two regressors."""
 
-import math
-from abc import abstractmethod
-from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from .._solvers.arrays import Floats, Indices, Matrix
-from .._solvers.dual.formulations import epsilon_regression, nu_regression
-from .._solvers.dual.problem import Problem
-from .._solvers.dual.solve import Trainer
-from ._base import BaseSVM, Trained
+from .._solvers import Floats, Matrix
+from ._base import KernelParameter, KernelSVM
 from ._docstrings import documented
-from ._kernels import KernelParameter
-from ._warm_start import WarmStart
-
-LARGEST_TARGET = 1e290  # leaves room to subtract and sum them
 
 
-class BaseRegressor(RegressorMixin, BaseSVM):
+class BaseRegressor(RegressorMixin, KernelSVM):
     """One machine, whose decision value is the prediction."""
-
-    _laplace_scale: Floats | None = None  # the probability data of a loaded model's file
-
-    @abstractmethod
-    def _formulate(self, rows: Indices, y: Floats, cost: Floats) -> Problem:
-        """The problem on these rows."""
 
     @documented
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -45,21 +28,6 @@ class BaseRegressor(RegressorMixin, BaseSVM):
         """
         return self._fit(X, y, sample_weight)
 
-    def _train(
-        self, trainer: Trainer, y: NDArray[Any], weights: Floats, previous: WarmStart | None
-    ) -> Trained:
-        self._laplace_scale = None
-        rows, y = np.flatnonzero(weights), y.astype(float)
-        if not abs(y).max() < LARGEST_TARGET:
-            raise ValueError("y contains NaN, infinity or values too large to add up. Rescale y.")
-        # An offset in y belongs to the intercept. Left in, it would round the gradients.
-        centre = float(np.partition(y[rows], len(rows) // 2)[len(rows) // 2])
-        problem = self._formulate(rows, y - centre, self._costs(weights))
-        trained = self._train_alone(trainer, problem, previous)
-        [solution] = trained.solutions
-        solution = replace(solution, thresholds=(solution.intercept + centre,))
-        return trained._replace(solutions=[solution])
-
     @documented
     def predict(self, X: Matrix) -> Floats:
         """Predict the targets, in float64.
@@ -73,7 +41,7 @@ class BaseRegressor(RegressorMixin, BaseSVM):
         y : ndarray of shape (n_samples,)
             The predictions.
         """
-        return self._map_values(X, lambda values: values[0])
+        return self._map_values(X, lambda _, values: values[0])
 
 
 @documented
@@ -100,6 +68,8 @@ class SVR(BaseRegressor):
     >>> SVR(kernel="linear", epsilon=0).fit([[0], [1], [2]], [1, 2, 3]).predict([[4]]).round(2)
     array([5.])
     """
+
+    _svm_type = "epsilon_svr"
 
     def __init__(
         self,
@@ -132,9 +102,6 @@ class SVR(BaseRegressor):
         self.n_threads = n_threads
         self.warm_start = warm_start
 
-    def _formulate(self, rows: Indices, y: Floats, cost: Floats) -> Problem:
-        return epsilon_regression(rows, y, cost, self.epsilon)
-
 
 @documented
 class NuSVR(BaseRegressor):
@@ -161,6 +128,8 @@ class NuSVR(BaseRegressor):
     >>> NuSVR(kernel="linear", C=10).fit([[0], [1], [2]], [1, 2, 3]).predict([[4]]).round(2)
     array([5.])
     """
+
+    _svm_type = "nu_svr"
 
     def __init__(
         self,
@@ -192,8 +161,3 @@ class NuSVR(BaseRegressor):
         self.max_iter = max_iter
         self.n_threads = n_threads
         self.warm_start = warm_start
-
-    def _formulate(self, rows: Indices, y: Floats, cost: Floats) -> Problem:
-        if math.isinf(self.C):
-            raise ValueError("NuSVR needs a finite C, since its coefficients sum to a share of C.")
-        return nu_regression(rows, y, cost, self.nu)

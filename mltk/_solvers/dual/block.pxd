@@ -52,8 +52,8 @@ cdef inline bint is_free(Block block, Py_ssize_t k) noexcept nogil:
 cdef inline void place(Block block, Py_ssize_t k, double value, real* _precision) noexcept nogil:
     """Set the value at position k, and with it the directions in which it may move.
 
-    Every step leaves equal gradients behind. A slight tie_break by position settles such ties, or
-    rounding would, and the same data would take another path when dense, sparse or precomputed.
+    A pair step makes two gradients equal. A tiny penalty by position breaks such ties. If rounding
+    broke them, dense, sparse and precomputed input would take different paths.
     """
     cdef real tie_break = <real>(1e-9 * k)
     block.beta[k] = value

@@ -10,7 +10,7 @@ from ..simd.dispatch cimport is_precise, padded_width, round_up
 cdef enum:
     LOAD_WORK = 50_000  # in multiply-adds
 
-cdef double LARGEST_LOCAL_GRADIENT = 1e9  # so far from violating that the amount does not matter
+cdef double LARGEST_LOCAL_GRADIENT = 1e9  # larger ones are clipped; they are far from violating
 
 
 cdef void copy_in(Block block, real* matrix) noexcept nogil:

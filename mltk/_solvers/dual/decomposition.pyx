@@ -16,16 +16,16 @@ from ..simd.dispatch cimport is_precise
 from .working_set cimport WorkingSet
 
 # Goals, in units of tol.
-cdef double ROUGHLY = 100        # on a known support, before the others have had their say
-cdef double PART_WAY = 10        # see the dropped variables once before the close work begins
-cdef double NEARLY_THERE = 0.9   # leaves room for float32 error, so the certificate rarely fails
+cdef double ROUGH_GOAL = 100        # on a known support, before the other variables are updated
+cdef double FIRST_GOAL = 10        # for the first reconstruction, as in LIBSVM
+cdef double FLOAT32_GOAL = 0.9   # leaves room for float32 error, so the certificate rarely fails
 
 cdef double BLOCK_PROGRESS = 0.15  # the share of the violation that a block leaves
-cdef double BLOCK_OVERSHOOT = 0.8  # a block ends this far below tol, or rounds would dwindle
+cdef double BLOCK_OVERSHOOT = 0.8  # blocks end below tol, which avoids many tiny last rounds
 
 cdef enum:
-    STEPS_PER_MEMBER = 20    # so that an ill-conditioned block gives way to the others
-    WORK_PER_REPORT = 10_000_000  # multiply-adds; small fits would only queue for the GIL
+    STEPS_PER_MEMBER = 20    # limits the time spent on one ill-conditioned block
+    WORK_PER_REPORT = 10_000_000  # multiply-adds; each report has to take the GIL
     FLOAT64_SIZE = 500       # up to here, float32 would save next to nothing
 
 
@@ -64,8 +64,8 @@ cdef class Solver:
             if self.is_support_known:
                 self.settle_support()
             else:
-                self.descend(PART_WAY)
-            self.descend(NEARLY_THERE)
+                self.descend(FIRST_GOAL)
+            self.descend(FLOAT32_GOAL)
             self.continue_in_float64()
             while not self.stopping.is_settled():
                 self.descend(1)
@@ -107,7 +107,7 @@ cdef class Solver:
         return self.stopping.accuracy()
 
     cdef int start(self) except -1 nogil:
-        """Find the first gradient. A warm start that is worse than zero gives way to it."""
+        """Find the first gradient. A warm start that is worse than zero is replaced by zero."""
         if self.is_support_known:
             self.active.keep_only_nonzero()
         self.gradient.update()
@@ -119,7 +119,7 @@ cdef class Solver:
         """Solve roughly among the start's non-zero variables, before looking at the others."""
         while self.active.n_shrinks:
             self.active.measure()
-            if self.stopping.can_improve(ROUGHLY):
+            if self.stopping.can_improve(ROUGH_GOAL):
                 self.take_round()
             else:
                 self.gradient.reconstruct()
@@ -129,7 +129,7 @@ cdef class Solver:
     cdef double block_goal(self) noexcept nogil:
         cdef double progress = BLOCK_PROGRESS
         if self.working_set.size == self.active.size:
-            progress *= BLOCK_PROGRESS  # no variable is waiting for its turn
+            progress *= BLOCK_PROGRESS  # the block holds every active variable
         return max(progress * self.active.violation, BLOCK_OVERSHOOT * self.stopping.goal(1))
 
     cdef Py_ssize_t block_steps(self) noexcept nogil:

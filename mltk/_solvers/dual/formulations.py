@@ -21,8 +21,8 @@ def c_classification(positive: Indices, negative: Indices, cost: Floats) -> Prob
     rows = np.concatenate([positive, negative])
     signs = np.ones(len(rows))
     signs[len(positive) :] = -1
-    reach = signs * cost[rows]
-    return Problem(rows, linear=signs, lower=np.minimum(reach, 0), upper=np.maximum(reach, 0))
+    bound = signs * cost[rows]
+    return Problem(rows, linear=signs, lower=np.minimum(bound, 0), upper=np.maximum(bound, 0))
 
 
 def nu_classification(positive: Indices, negative: Indices, weights: Floats, nu: float) -> Problem:
@@ -58,6 +58,7 @@ def with_unit_margin(solution: Solution) -> tuple[Solution, float]:
         solution,
         beta=solution.beta * C,
         thresholds=(solution.intercept * C,),
+        shift=solution.shift * C,
         objective=solution.objective * C * C,
         outcome=Outcome.COLLAPSED if is_collapsed else solution.outcome,
     ), C
@@ -67,14 +68,14 @@ def epsilon_regression(rows: Indices, y: Floats, cost: Floats, epsilon: float) -
     """epsilon-SVR. Each row has a variable that pushes the prediction up, then one for down."""
     signs = np.tile([1.0, -1.0], len(rows))
     doubled = rows.repeat(2)
-    reach = signs * cost[doubled]
+    bound = signs * cost[doubled]
     with np.errstate(over="ignore"):
         spread = float(y[rows].std())
     return Problem(
         doubled,
         linear=y[doubled] - epsilon * signs,
-        lower=np.minimum(reach, 0),
-        upper=np.maximum(reach, 0),
+        lower=np.minimum(bound, 0),
+        upper=np.maximum(bound, 0),
         scale_range=(spread, spread),
     )
 

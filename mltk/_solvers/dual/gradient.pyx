@@ -1,4 +1,4 @@
-"""Keep g = linear - K @ beta up to date, and know how wrong it can be."""
+"""Keep g = linear - K @ beta up to date, and bound its rounding error."""
 
 cimport cython
 from libc.float cimport DBL_EPSILON
@@ -135,7 +135,7 @@ cdef class Gradient:
         return self.kernel.roundoff[self.variables.rows[v]] * accumulated_error
 
     cdef double noise(self) noexcept nogil:
-        """A few typical rounding errors of the gradients that moved last. Costs nothing to ask."""
+        """A few typical rounding errors of the gradients that moved last. Takes O(1) time."""
         cdef double typical = self.largest_magnitude * sqrt(max(0, self.weight))
         cdef double level = max(fabs(self.active.middle(0)), fabs(self.active.middle(1)))
         return NOISE_ROUNDINGS * (unit_roundoff(self.loops) * typical + DBL_EPSILON / 2 * level)

@@ -1,6 +1,6 @@
-"""Newton steps on a block's free variables, for when pair steps zigzag down a narrow valley.
+"""Newton steps on a block's free variables, for blocks on which pair steps converge slowly.
 
-Each group's anchor takes up what its other free variables move, which keeps the sum. A step that
+One free variable per group, its anchor, is eliminated by the group's fixed sum. A step that
 meets a bound leaves that variable there, and goes on with the rest.
 """
 
@@ -91,7 +91,7 @@ cdef void move_block(Newton newton, real* matrix) noexcept nogil:
 
 @cython.final
 cdef class Newton:
-    """Takes turns with the pair steps, more often the more it gains for the same work."""
+    """Alternates with the pair steps, more often if it gains more than they do per unit of work."""
 
     def __init__(self, Block block not None):
         self.block, self.cost_factor = block, 1
@@ -153,7 +153,7 @@ cdef class Newton:
         self.direction = <double*>cut(cursor, self.factor.stride * sizeof(double))
 
     cdef Py_ssize_t _minimise(self) noexcept nogil:
-        """Head for the optimum until there or an anchor is stuck, and count the legs."""
+        """Take projected steps until optimal or an anchor meets a bound, and count them."""
         cdef double[MAX_GROUPS] anchor_shift = [0, 0], anchor_speed
         cdef Py_ssize_t n_iterations = 0, blocker = 0, i, k
         cdef double length, limit, ascent

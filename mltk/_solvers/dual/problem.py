@@ -1,13 +1,21 @@
 """The quadratic program behind every SVM, and its solution."""
 
 from dataclasses import dataclass
-from enum import Enum
-from typing import Protocol
+from enum import IntEnum
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
+
+
+class SavedProduct(NamedTuple):
+    """A point, its product with the kernel, and how far that may be from a fresh product."""
+
+    beta: Floats
+    product: Floats
+    error: float
 
 
 @dataclass(frozen=True)
@@ -29,8 +37,10 @@ class Problem:
     is_support_known
         Whether the start's non-zero variables are nearly those of the solution.
     scale_range
-        The least and the most that the decision values' size may be taken for. Where they are
-        small, the solver goes on below `tol`, which would say nothing about them.
+        Limits on the solver's estimate of the decision values' size. Where those are as small as
+        `tol`, a violation of `tol` would allow any model, so the solver aims lower.
+    saved_product
+        That of the same variables' solution for a smaller C.
     """
 
     rows: Indices
@@ -42,19 +52,20 @@ class Problem:
     start: Floats | None = None
     is_support_known: bool = False
     scale_range: tuple[float, float] = (1.0, 1.0)
+    saved_product: SavedProduct | None = None
 
 
 class Progress(Protocol):
     """Follows a fit. Any of the solver's threads may call it."""
 
     def expect(self, n_problems: int) -> None:
-        """So many more problems are about to be solved."""
+        """Add this many problems to the total."""
 
     def on_round(self, violation: float, n_active: int) -> None:
-        """Some more blocks of a problem are done."""
+        """Show the state of an unfinished problem."""
 
     def on_solved(self) -> None:
-        """A problem is done."""
+        """Count one more problem as solved."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +77,10 @@ class Settings:
     max_steps: int = -1  # pair steps; negative for no limit
     max_block_size: int = 2048
     progress: Progress | None = None
+    saves_product: bool = False
 
 
-class Outcome(Enum):
+class Outcome(IntEnum):
     """Why the solver stopped. Only the first is a success."""
 
     CERTIFIED = 0
@@ -86,10 +98,12 @@ class Solution:
     ----------
     rows, beta
         The kernel rows and values of the non-zero variables, in the problem's order.
-    violation
-        The largest KKT violation over all variables, good to float64.
+    violation, accuracy
+        The KKT violation over all variables, and the most error in the gradients behind it.
     headroom
-        How far the first group's threshold must rise to be surely above every gradient that can.
+        How far the first group's threshold is below the gradients that can rise, with their error.
+    shift
+        What to subtract from the intercept for a kernel that is not centred.
     thresholds
         Per group, the gradient of its free variables: the multiplier of its sum.
     """
@@ -97,11 +111,15 @@ class Solution:
     rows: Indices
     beta: Floats
     thresholds: tuple[float, ...]
+    shift: float
     objective: float
     violation: float
+    accuracy: float
     headroom: float
     n_steps: int
+    n_bounded: int
     outcome: Outcome
+    product: SavedProduct | None
 
     @property
     def intercept(self) -> float:

@@ -33,7 +33,7 @@ cdef inline double step_pair(
     cdef double reach = step + 2 * DBL_EPSILON * max(fabs(block.beta[up]), fabs(block.beta[down]))
     cdef double raised = upper if room_up <= reach else block.beta[up] + step
     cdef double lowered = lower if room_down <= reach else block.beta[down] - step
-    # Millions of roundings would move the group's sum, so a step takes back those before it.
+    # Millions of roundings would move the group's sum, so each step corrects the earlier ones.
     cdef double* excess = &block.excess[group_at(block, up)]
     if lowered != lower and lower < lowered - excess[0] < block.beta[down]:
         lowered -= excess[0]
@@ -74,7 +74,7 @@ cdef Py_ssize_t optimise(
 ) except -1 nogil:
     """Lower the block's violation to `goal`, and count the pair steps.
 
-    They come in runs of one per member. A run that falls short is a sign of zigzagging.
+    They come in runs of one per member. After a run that misses the goal, Newton may step.
     """
     cdef Py_ssize_t n_steps = 0, run, taken
     cdef double gain, work

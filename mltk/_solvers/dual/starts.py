@@ -27,15 +27,15 @@ def cold_started(problem: Problem) -> Problem:
 def warm_started(problem: Problem, guess: Floats, growth: float = 1.0) -> Problem:
     """Start near `guess`, which may be anything. The boxes were `growth` times smaller for it."""
     used = np.flatnonzero(guess != 0)
-    reach, groups = problem.lower[used] + problem.upper[used], _group_numbers(problem)[used]
+    bound, groups = problem.lower[used] + problem.upper[used], _group_numbers(problem)[used]
     with np.errstate(all="ignore"):
-        values = np.where(np.sign(guess[used]) == np.sign(reach), guess[used], 0)
+        values = np.where(np.sign(guess[used]) == np.sign(bound), guess[used], 0)
         if any(problem.sums):
             for group, total in enumerate(problem.sums):
                 values[groups == group] *= total / values[groups == group].sum()
-        elif (values / reach * max(1, growth) >= 1 - ROUNDING).any():
+        elif (values / bound * max(1, growth) >= 1 - ROUNDING).any():
             values *= growth  # with nothing at a bound, larger boxes would change nothing
-        values = np.where(values / reach >= 1 - ROUNDING, reach, values)
+        values = np.where(values / bound >= 1 - ROUNDING, bound, values)
     if not np.isfinite(values).all():
         return cold_started(problem)
     start = np.zeros(len(guess))

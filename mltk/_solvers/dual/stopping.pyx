@@ -1,4 +1,4 @@
-"""When to stop: at a certified violation, at the step limit, or when progress dies out."""
+"""When to stop: at a certified violation, at the step limit, or when progress ends."""
 
 cimport cython
 from cpython.pyport cimport PY_SSIZE_T_MAX
@@ -30,13 +30,13 @@ cdef class Stopping:
         self.progress_goal = INFINITY
 
     cdef double tolerance(self) noexcept nogil:
-        """tol, or less where the decision values are so small that it would say nothing."""
+        """tol, scaled down where the decision values are too small for tol to constrain them."""
         cdef double margin = fabs(self.active.middle(0) - self.active.middle(1))
         margin = margin / self.gradient.variables.n_groups + self.active.violation
         return self.tol * min(1, min(self.most_scale, max(self.least_scale, margin)) / SMALL_SCALE)
 
     cdef double goal(self, double share) noexcept nogil:
-        """The violation to aim for: one that rounding can neither fake nor push above tol."""
+        """The violation to aim for: above the rounding error, and that far below tol."""
         cdef double wanted = share * (1 - 2 * NEGLIGIBLE) * self.tolerance()
         return max(wanted - self.uncertainty, self.uncertainty)
 
@@ -49,14 +49,14 @@ cdef class Stopping:
         )
 
     cdef bint is_settled(self) except -1 nogil:
-        """The certificate: true once the violation is exact, and low enough or past improving."""
+        """The certificate: true once the violation is exact, and is low enough or cannot fall."""
         if self.gradient.recompute_inexact(NEGLIGIBLE * self.tolerance()):
             return False
         self.uncertainty = self.gradient.uncertainty()
         return not self.can_improve(1)
 
     cdef void renew_patience(self) noexcept nogil:
-        """Float32 has little, since it gives up only to hand over to float64."""
+        """Set the work by which there must be progress. Float32 gets less: float64 follows it."""
         cdef double size = self.gradient.variables.size
         cdef double work = PATIENCE_IN_KERNELS * size * size * self.gradient.kernel.entry_work
         work = max(LEAST_PATIENCE, work) / (1 if is_precise(self.gradient.loops) else 10)

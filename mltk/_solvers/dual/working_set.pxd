@@ -6,10 +6,10 @@ cdef struct Candidate:
     double score
     Py_ssize_t variable
 
-cdef struct TopK:           # the `quota` most urgent candidates of a stream
+cdef struct TopK:           # the `quota` highest scores of a stream
     Candidate* items
     Py_ssize_t size, quota
-    double cutoff                   # what a newcomer must beat
+    double cutoff                   # a new score must exceed this
 
 
 cdef class WorkingSet:
@@ -18,7 +18,7 @@ cdef class WorkingSet:
     cdef Py_ssize_t size, capacity, target_size
     cdef Py_ssize_t[::1] members
     cdef unsigned char[::1] is_member
-    cdef double scattered_share  # of the newcomers
+    cdef double scattered_share  # of the new members
     cdef double cursor           # the last place tried, as a share of the active set
     cdef WorkArea area
 

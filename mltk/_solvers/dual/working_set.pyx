@@ -24,7 +24,7 @@ cdef double GOLDEN_RATIO = 0.6180339887498949  # its multiples spread evenly, ho
 
 
 cdef void keep_top_scores(TopK* top) noexcept nogil:
-    """Cut the list to its quota, by quickselect, and raise the cutoff to the last one kept."""
+    """Cut the list to its quota, by quickselect, and raise the cutoff to the last kept."""
     cdef Candidate* items = top.items
     cdef Py_ssize_t low = 0, high = top.size - 1, last = top.quota - 1, i, j
     cdef double pivot

@@ -10,52 +10,74 @@ import numpy as np
 
 from ..arrays import Floats
 
-ARGUMENT_ROUNDINGS = 6  # beside the n of the dot product: converting points and terms, adding them
-FUNCTION_ROUNDINGS = 8  # of 2^t or tanh(t)
-SUM_ROUNDINGS = 28  # 1 for the weight, 6 in a panel, 16 panels in a slab, 4 across the lanes
+# A dot product takes n roundings. Converting the two points adds 2, converting their two terms
+# adds 2, and the two additions of those terms add 2.
+ARGUMENT_ROUNDINGS = 6
+# The polynomial for 2^t errs by under 2, and its five Horner steps by under 3 in all, since each
+# later step at least halves the error. tanh adds a subtraction, an addition and a division.
+FUNCTION_ROUNDINGS = 8
+# 1 to convert a weight, 1 to multiply, 6 within a panel, 16 panels in a slab, 4 across the lanes.
+SUM_ROUNDINGS = 28
 FLOAT32_ROUNDOFF = 2.0**-24
-LARGEST_ARGUMENT_ERROR = 0.1  # the bounds are first-order ones, with a tenth to spare
+# The bounds are first-order in the argument's error e. Up to this e, the higher orders of
+# exp(e) - 1 add less than a tenth, which SECOND_ORDER covers.
+LARGEST_ARGUMENT_ERROR = 0.1
+SECOND_ORDER = 1.1
+
+
+class TileForm(NamedTuple):
+    """A kernel as `Tiler` computes it: a `shape` applied to points multiplied by `scale`."""
+
+    scale: float
+    shape: str
+    degree: int = 0
+    offset: float = 0.0
 
 
 class ErrorBounds(NamedTuple):
-    """The last arguments of `Kernel`, which defines them."""
+    """The attributes of a `Kernel` that bound its rounding. That class defines them."""
 
     magnitude: Floats
     roundoff: Floats
     suits_float32: bool
 
 
-def rbf_bounds(squared_norms: Floats, n: Floats) -> ErrorBounds:
+def rbf_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     """Bound 2^t, where t = -|x - z|^2 / 2 errs by (n + 6) * (|x|^2 + |z|^2) / 2.
 
-    Since |z| <= |x| + sqrt(-2t), the product of 2^t and that error has a maximum over all z.
+    With r = |x - z|, we have |z| <= |x| + r, so (|x|^2 + |z|^2) / 2 <= |x|^2 + |x| r + r^2 / 2.
+    Times 2^t, r is at most 1 / sqrt(e ln 2) < 0.73, and r^2 / 2 at most 1 / (e ln 2) < 0.54.
     """
     roundings = n + ARGUMENT_ROUNDINGS
     worst_product = squared_norms + 0.73 * np.sqrt(squared_norms) + 0.54
-    roundoff = 1.1 * np.log(2) * roundings * worst_product + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
+    roundoff = (
+        SECOND_ORDER * np.log(2) * roundings * worst_product + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
+    )
     argument_error = FLOAT32_ROUNDOFF * roundings.max() * squared_norms.max()
     return ErrorBounds(np.ones(len(n)), roundoff, bool(argument_error < LARGEST_ARGUMENT_ERROR))
 
 
-def power_bounds(squared_norms: Floats, n: Floats, degree: int, offset: float) -> ErrorBounds:
+def power_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     """Bound t^degree, by Cauchy-Schwarz: (|x.z| + |c|)^2 <= (|x|^2 + |c|) * (|z|^2 + |c|)."""
-    reach = squared_norms + abs(offset)
-    magnitude = reach ** (degree / 2)
-    roundings = degree * (n + ARGUMENT_ROUNDINGS + 1)
+    sizes = squared_norms + abs(form.offset)
+    magnitude = sizes ** (form.degree / 2)
+    roundings = form.degree * (n + ARGUMENT_ROUNDINGS + 1)
     suits_float32 = (
-        _is_moderate(reach)
+        _is_moderate(sizes)
         and _is_moderate(magnitude**2)
         and FLOAT32_ROUNDOFF * roundings.max() < LARGEST_ARGUMENT_ERROR
     )
-    return ErrorBounds(magnitude, magnitude * (1.1 * roundings + SUM_ROUNDINGS), suits_float32)
+    return ErrorBounds(
+        magnitude, magnitude * (SECOND_ORDER * roundings + SUM_ROUNDINGS), suits_float32
+    )
 
 
-def tanh_bounds(squared_norms: Floats, n: Floats, offset: float) -> ErrorBounds:
+def tanh_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     """Bound tanh(t), which passes on at most the error of t."""
-    reach = squared_norms + abs(offset)
-    argument_error = (n + ARGUMENT_ROUNDINGS) * np.sqrt(reach * reach.max())
-    roundoff = 1.1 * argument_error + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
-    return ErrorBounds(np.ones(len(n)), roundoff, _is_moderate(reach))
+    sizes = squared_norms + abs(form.offset)
+    argument_error = (n + ARGUMENT_ROUNDINGS) * np.sqrt(sizes * sizes.max())
+    roundoff = SECOND_ORDER * argument_error + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
+    return ErrorBounds(np.ones(len(n)), roundoff, _is_moderate(sizes))
 
 
 def _is_moderate(values: Floats) -> bool:

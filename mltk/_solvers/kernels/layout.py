@@ -53,6 +53,15 @@ def centre_of(X: Matrix) -> Floats:
     return centre
 
 
+def centre_row(X: Matrix, centre: Floats) -> Matrix:
+    """A centre as one row like those of X. It may be that of X without its unused features."""
+    if not sp.issparse(X):
+        return centre[None]
+    features = np.flatnonzero(centre)
+    columns = features if len(centre) == X.shape[1] else features_in_use(X)[features]
+    return sp.csr_array((centre[features], columns, [0, len(features)]), shape=(1, X.shape[1]))
+
+
 def choose_layout(X: Matrix, centre: Floats) -> Layout:
     """The layout in which kernel entries between rows like these cost least."""
     sample, n_features = sample_of(X), X.shape[1]

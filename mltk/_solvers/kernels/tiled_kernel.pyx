@@ -10,7 +10,7 @@ from .tiles cimport DENSE, INVERTED, STRIP_ROWS, Slab, Strip
 from ..simd.dispatch cimport TILE_VECTORS, Loops, is_precise, padded_width, real
 
 cdef enum:
-    SLAB_PANELS = 16         # bounds the rounding of a sum: see SUM_ROUNDINGS in rounding.py
+    SLAB_PANELS = 16         # bounds the rounding of a sum: see SUM_ROUNDINGS in error_bounds.py
     SLAB_BYTES = 1 << 22     # a slab of very wide points is narrower, to stay in the cache
     CHUNK_WORK = 1 << 19     # multiply-adds, so that claiming a chunk costs little beside it
     FUNCTION_WORK = 12       # what the kernel function costs, in multiply-adds

@@ -1,4 +1,4 @@
-/* What threads need to share work without the GIL: atomic counters, a clock and a polite spin. */
+/* What threads need to share work without the GIL: atomic counters, a clock and a spin-wait hint. */
 #ifndef MLTK_ATOMICS_H
 #define MLTK_ATOMICS_H
 

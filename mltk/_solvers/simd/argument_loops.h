@@ -1,4 +1,4 @@
-/* The first half of a tile's life: dot products between its rows and a panel make its arguments.
+/* Compute a tile's arguments from the dot products between its rows and a panel.
  * A panel holds a few points as the columns of a matrix with one row per feature. */
 #include "loops.h"
 #include "vector.h"

@@ -1,5 +1,4 @@
-/* Loops along plain rows of numbers: for factorising, for cached kernel rows, and for one point
- * against another. */
+/* Loops along plain rows of numbers: for factorising, and for one point against another. */
 #include "loops.h"
 #include "vector.h"
 

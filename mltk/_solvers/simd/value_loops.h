@@ -1,5 +1,5 @@
-/* The second half of a tile's life, still in the first-level cache: the kernel function turns its
- * arguments into values, which are either stored or weighed and summed at once. */
+/* Apply the kernel function to a tile's arguments while they are in the first-level cache. The
+ * values are either stored, or weighted and summed at once. */
 #include "functions.h"
 
 enum { TILE_WIDTH = TILE_VECTORS * LANES };

@@ -1,22 +1,81 @@
-"""Turn the caller's data into what the solver reads, without ever changing it."""
+"""Validate the caller's data, without ever changing it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
-from sklearn import get_config
 from sklearn.base import BaseEstimator, is_outlier_detector
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from .._solvers.arrays import Floats, Matrix
-from .._solvers.kernels.rows import is_tidy_csr
+from .._solvers import Floats, Matrix, as_float64, canonical, count_rows
+from ._parameters import check_parameters
 
-COMPRESSED_TYPES = {"csr": sp.csr_array, "csc": sp.csc_array, "bsr": sp.bsr_array}
 MATRIX_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+FEATURE_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 MOST_ROWS = 2**31 - 1  # `support_` is int32, as in scikit-learn
 SMALL_SIZE = 1 << 20  # up to here, the fixed cost of scikit-learn's validation would show
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """The validated arguments of `fit`, and the attributes that describe their features."""
+
+    X: Any
+    y: NDArray[Any]  # zeros for novelty detection
+    weights: Floats
+    features: dict[str, Any]
+
+
+def check_training(
+    estimator: BaseEstimator, X: Any, y: Any, sample_weight: ArrayLike | None = None
+) -> TrainingData:
+    """Validate a kernel estimator's parameters and training data. The estimator is not changed."""
+    check_parameters(type(estimator).__name__, vars(estimator))
+    draft = without_features(estimator)
+    if estimator._svm_type == "one_class":
+        y = np.zeros(count_rows(X)) if callable(estimator.kernel) else None
+    if callable(estimator.kernel):
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(X, y)
+        X = _for_callable(X)
+    else:
+        _refuse_sparse_kernel_values(estimator.kernel, X)
+        X, y = training_data(draft, X, y)
+        if estimator.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"Precomputed matrix must be a square matrix; X has shape {X.shape}.")
+    features = {name: vars(draft)[name] for name in FEATURE_ATTRIBUTES if name in vars(draft)}
+    return TrainingData(X, y, row_weights(sample_weight, len(y)), features)
+
+
+def check_new_rows(estimator: BaseEstimator, X: Any) -> Any:
+    """Validate the argument of a kernel estimator's `predict`."""
+    kernel = getattr(estimator, "_kernel", (estimator.kernel,))[0]
+    if not callable(kernel):
+        _refuse_sparse_kernel_values(kernel, X)
+        return new_rows(estimator, X)
+    if not count_rows(X):
+        raise ValueError("X has 0 samples; at least one is required.")
+    return _for_callable(X)
+
+
+def without_features(estimator: BaseEstimator) -> Any:
+    """A shallow copy that has forgotten the features of any earlier fit."""
+    draft = object.__new__(type(estimator))
+    draft.__dict__ = {k: v for k, v in vars(estimator).items() if k not in FEATURE_ATTRIBUTES}
+    return draft
+
+
+def _for_callable(X: Any) -> Any:
+    """A callable kernel gets the rows as the caller gave them, if they can be indexed."""
+    return canonical(X) if sp.issparse(X) and X.format != "csr" else X
+
+
+def _refuse_sparse_kernel_values(kernel: str, X: Any) -> None:
+    if kernel == "precomputed" and sp.issparse(X):
+        raise TypeError("Sparse precomputed kernels are not supported. Pass a dense array.")
 
 
 def training_data(estimator: BaseEstimator, X: Any, y: Any) -> tuple[Matrix, NDArray[Any]]:
@@ -60,54 +119,6 @@ def _is_plain(A: Any) -> bool:
 
 def _is_plain_matrix(X: Any) -> bool:
     return _is_plain(X.data if sp.issparse(X) else X) and X.ndim == 2 and min(X.shape) > 0
-
-
-def as_float64(X: Matrix) -> Matrix:
-    """An array or CSR matrix in the solver's precision and order; a copy only if need be."""
-    return X.astype(float, copy=False) if sp.issparse(X) else np.ascontiguousarray(X, dtype=float)
-
-
-def canonical(X: Any) -> Any:
-    """Sparse X as a checked CSR array with sorted, distinct indices; anything else as it is."""
-    if not sp.issparse(X) or X.ndim != 2:
-        return X
-    X = X if X.format == "csr" else _checked(X).tocsr()
-    X = sp.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
-    if not is_tidy_csr(np.ravel(X.indptr), np.ravel(X.indices), X.shape[1]):
-        X = _checked(X).copy()
-        X.sum_duplicates()
-    return X
-
-
-def _checked(X: Any) -> Any:
-    """A new object on X's arrays, with indices that compiled code, SciPy's too, can trust."""
-    if X.format == "coo":
-        return sp.coo_array((X.data, (X.row, X.col)), shape=X.shape)
-    if X.format in COMPRESSED_TYPES:
-        X = COMPRESSED_TYPES[X.format]((X.data, X.indices, X.indptr), shape=X.shape)
-        X.check_format()
-        if (np.diff(X.indptr) < 0).any():  # check_format skips this when the last one is zero
-            raise ValueError("The indptr of a sparse matrix must not decrease.")
-    return X
-
-
-def widened(A: Matrix, width: int) -> Matrix:
-    """A with zeros up to this width. Those take no memory, since a wider result is sparse."""
-    if A.shape[1] == width:
-        return A
-    A = sp.csr_array(A)
-    return sp.csr_array((A.data, A.indices, A.indptr), shape=(A.shape[0], width))
-
-
-def public_sparse(A: Any) -> Any:
-    """A in the CSR type that scikit-learn is configured to return."""
-    wants_array = get_config().get("sparse_interface") == "sparray"
-    return sp.csr_array(A) if wants_array else sp.csr_matrix(A)
-
-
-def count_rows(X: Any) -> int:
-    """The length of a matrix, or of any other sequence."""
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
 def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

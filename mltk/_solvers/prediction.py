@@ -1,0 +1,159 @@
+"""A model's decision values on new rows, as arrays of shape (n_functions, n_rows)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from .arrays import Floats, Matrix, count_rows, widened
+from .dual.gradient_reuse import nearest_multiple
+from .kernels.functions import Gram
+from .kernels.layout import centre_of, subtract, without_unused_features
+from .kernels.rows import distances_or_products
+from .model import Model, pairs_of_classes, weight_vectors, without_offset
+from .parallel.pool import Worker
+from .parallel.threads import run_jobs, useful_threads
+
+BATCH_VALUES = 1 << 21  # the decision values, or given kernel values, in memory at once
+# Tiles repay their set-up only beyond this many rows, and this many multiply-adds.
+FEW_ROWS = 4
+LITTLE_WORK = 1_000_000
+FUNCTION_WORK = 40
+
+
+def decision_values(model: Model, X: Matrix, n_threads: int | None = None) -> Floats:
+    """The values on validated rows, or on their kernel values if those are precomputed."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = _expansion(model, X, n_threads)
+        values += (model.intercept if model.origin is None else model.origin.values)[:, None]
+    if not np.isfinite(values).all():
+        raise ValueError("The decision values are too large to stay finite. Rescale X.")
+    return values
+
+
+def map_values(
+    model: Model,
+    X: Matrix,
+    function: Callable[[Floats], NDArray[Any]],
+    n_threads: int | None = None,
+) -> NDArray[Any]:
+    """Join function(decision values) over batches of rows, which bounds the memory."""
+    is_given = model.function.definition.measure == "given"
+    size = max(64, BATCH_VALUES // (len(model.intercept) + is_given * model.coef.shape[1]))
+    if count_rows(X) <= size:
+        return function(decision_values(model, X, n_threads))
+    starts = range(0, count_rows(X), size)
+    batches = (model.function.take_rows(X, slice(start, start + size)) for start in starts)
+    return np.concatenate([function(decision_values(model, rows, n_threads)) for rows in batches])
+
+
+class PathValues:
+    """The decision values of fixed rows under the successive models of a path of C.
+
+    Most coefficients only scale with C, so each update needs the kernel values of the others alone.
+    """
+
+    def __init__(self, gram: Gram, X: Matrix, n_threads: int | None = None) -> None:
+        self._gram, self._X, self._n_threads = gram, X, n_threads
+        self._coef = self._sums = np.zeros((1, 1))  # `_coef` has a column per training row
+        self._labels = np.zeros(count_rows(gram.X), dtype=np.intp)
+
+    def update(self, model: Model) -> Floats:
+        """The values under a model that was trained on the `Gram`. It need not have `vectors`."""
+        if model.origin is not None:
+            return decision_values(with_vectors(model, self._gram), self._X, self._n_threads)
+        coef = np.zeros((len(model.coef), len(self._labels)))
+        coef[:, model.support] = model.coef
+        self._labels[model.support] = np.arange(model.n_classes).repeat(model.class_sizes)
+        growth, change = 0.0, coef
+        if self._coef.any():
+            growth, base = nearest_multiple(self._coef, coef)
+            change = coef - base
+        if np.count_nonzero(change.any(axis=0)) >= len(model.support):
+            growth, change = 0.0, coef
+        used = np.flatnonzero(change.any(axis=0))
+        used = used[np.argsort(self._labels[used], kind="stable")]
+        difference = replace(
+            model,
+            support=used,
+            class_sizes=np.bincount(self._labels[used], minlength=model.n_classes),
+            coef=change[:, used],
+            intercept=np.zeros_like(model.intercept),
+        )
+        added = decision_values(with_vectors(difference, self._gram), self._X, self._n_threads)
+        self._coef, self._sums = coef, growth * self._sums + added
+        return self._sums + model.intercept[:, None]
+
+
+def with_vectors(model: Model, gram: Gram) -> Model:
+    """The model, with copies of its support vectors from the training rows."""
+    if gram.function.name == "precomputed":
+        return model
+    return replace(model, vectors=gram.function.take_rows(gram.X, model.support))
+
+
+def _expansion(model: Model, X: Matrix, n_threads: int | None) -> Floats:
+    """The values without their constants, by the cheapest route."""
+    function, coef, Z = model.function, model.coef, model.vectors
+    if not coef.size:
+        return np.zeros((len(model.intercept), count_rows(X)))
+    runs = model.runs if len(model.intercept) > 1 else [slice(None)]
+    if function.definition.measure == "given":
+        K = function.call_on(X, Z) if function.call else _support_columns(model, X)
+        return _add_up([K[:, run] @ coef[:, run].T for run in runs])
+    assert Z is not None
+    if model.origin is not None:
+        return _from_origin(model, X, model.origin.point)
+    width = max(X.shape[1], Z.shape[1])  # they differ only for a loaded model
+    X, Z = without_unused_features(widened(X, width), widened(Z, width))
+    if function.name == "linear":
+        Z = without_offset(model, Z, None)
+    n_rows, n_vectors = X.shape[0], Z.shape[0]
+    if n_rows <= FEW_ROWS or n_rows * (Z.size + FUNCTION_WORK * n_vectors) <= LITTLE_WORK:
+        measures = distances_or_products(X, Z, function.definition.measure == "distance")
+        if np.isfinite(measures).all():  # the tiles scale the rows first, so they overflow later
+            K = function.evaluate(measures)
+            return _add_up([K[:, run] @ coef[:, run].T for run in runs])
+    if function.name == "linear":
+        parts = [Z] if len(runs) == 1 else [Z[run] for run in runs]
+        return _add_up([X @ (z.T @ coef[:, run].T) for z, run in zip(parts, runs, strict=True)])
+    kernel, rows, columns = function.cross(X, Z), np.arange(n_rows), np.arange(n_vectors)
+
+    def sums(_: None, worker: Worker) -> list[Floats]:
+        return [kernel.matmul(worker, rows, columns[run], coef[:, run].copy()) for run in runs]
+
+    work = n_rows * n_vectors * kernel.entry_work
+    return _add_up(run_jobs(sums, [None], useful_threads(n_threads, work))[0])
+
+
+def _from_origin(model: Model, X: Matrix, point: Matrix) -> Floats:
+    """(X - point) @ weights.T, transposed."""
+    weights = weight_vectors(model)
+    if sp.issparse(X) and sp.issparse(point):
+        return np.asarray((weights @ (X - point[np.zeros(X.shape[0], int)]).T).toarray())
+    return np.asarray(weights @ subtract(X, centre_of(point)).T)
+
+
+def _support_columns(model: Model, K: Floats) -> Floats:
+    if K.shape[1] <= model.support.max():
+        raise ValueError(
+            f"X has {K.shape[1]} columns of kernel values, but the model needs "
+            f"{model.support.max() + 1}."
+        )
+    return K.take(model.support, axis=1)
+
+
+def _add_up(sums: Sequence[Floats]) -> Floats:
+    """The total of each pair, from each class's (n_rows, n_classes - 1) sums."""
+    if len(sums) == 1:
+        return sums[0].T
+    totals = np.empty((len(sums) * (len(sums) - 1) // 2, len(sums[0])))
+    first_pair = 0
+    for label, (pairs, part) in enumerate(zip(pairs_of_classes(len(sums)), sums, strict=True)):
+        totals[pairs[:label]] += part.T[:label]
+        totals[first_pair : first_pair + len(pairs) - label] = part.T[label:]
+        first_pair += len(pairs) - label
+    return totals

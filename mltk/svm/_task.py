@@ -1,0 +1,116 @@
+"""From an estimator's parameters and validated data to the arguments of `train`."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils import _safe_indexing, compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from .._solvers import KERNELS, Floats, Gram, KernelFunction, Matrix, Options, Task, row_moments
+from ._input import TrainingData
+
+MOST_CLASSES = 4096  # which make 8 million pairs
+
+
+def options_for(estimator: Any) -> Options:
+    """The solver's limits and resources."""
+    cache_bytes = estimator.cache_size * 2**20
+    return Options(
+        estimator.tol, estimator.shrinking, estimator.max_iter, cache_bytes, estimator.n_threads
+    )
+
+
+def function_for(estimator: Any, data: TrainingData) -> KernelFunction:
+    """The kernel function, with gamma resolved on this data."""
+    kernel = estimator.kernel
+    has_gamma = not callable(kernel) and "gamma" in KERNELS[kernel].parameters
+    gamma = resolve_gamma(estimator.gamma, data.X, data.weights) if has_gamma else 0.0
+    return kernel_function(kernel, gamma, int(estimator.degree), float(estimator.coef0))
+
+
+def kernel_function(kernel: Any, gamma: float, degree: int, coef0: float) -> KernelFunction:
+    """The function for a kernel's name, or for the user's callable."""
+    if callable(kernel):
+        return KernelFunction("callable", gamma, degree, coef0, kernel, _safe_indexing)
+    return KernelFunction(kernel, gamma, degree, coef0)
+
+
+def gram_for(estimator: Any, data: TrainingData) -> Gram:
+    """The kernel matrix to train on."""
+    return function_for(estimator, data).gram(data.X)
+
+
+def task_for(estimator: Any, data: TrainingData) -> Task:
+    """The SVM to train. A classifier needs at least two classes with weight."""
+    own = {k: float(v) for k, v in vars(estimator).items() if k in ("C", "nu", "epsilon")}
+    if not estimator._svm_type.endswith("svc"):
+        return Task(estimator._svm_type, data.y, data.weights, None, None, **own)
+    y = data.y
+    if y.dtype.kind not in "biu":  # the check costs a small fit a third of its time
+        check_classification_targets(y)
+    classes = np.unique(y)
+    if len(classes) < 2:
+        raise ValueError(f"The number of classes must be at least two; y has 1 class, {classes}.")
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}, since every pair "
+            "of them needs a machine of its own. If y is a quantity, use SVR."
+        )
+    labels = np.searchsorted(classes, y)
+    totals = np.bincount(labels, data.weights)
+    weights = class_weights(estimator.class_weight, classes, totals)
+    if np.count_nonzero((totals > 0) & (weights > 0)) < 2:
+        raise ValueError("Invalid input: the rows with positive weights are not of two classes.")
+    return Task(estimator._svm_type, labels, data.weights, classes, weights, **own)
+
+
+def class_weights(
+    class_weight: dict[Any, float] | str | None, names: NDArray[Any], totals: NDArray[Any]
+) -> Floats:
+    """Each class's factor, given the total weight of its rows."""
+    if class_weight is None:
+        return np.ones(len(names))
+    if class_weight == "balanced":
+        even_share = totals.sum() / np.count_nonzero(totals)
+        return np.asarray(np.divide(even_share, totals, out=np.zeros(len(names)), where=totals > 0))
+    weights: Floats = compute_class_weight(class_weight, classes=names, y=names)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"class_weight must hold finite weights of 0 or more; got {class_weight}.")
+    return weights
+
+
+def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
+    """Resolve "scale" and "auto" on this data, with each row counted by its weight."""
+    if not isinstance(gamma, str):
+        return float(gamma)
+    if gamma == "auto":
+        return float(1 / X.shape[1])
+    if not weights.all():
+        X, weights = X[weights > 0], weights[weights > 0]
+    with np.errstate(all="ignore"):
+        shares = weights / weights.max()
+        spread = _total_variance(X, shares / shares.sum())
+    if spread == 0 and _is_constant(X):
+        return 1.0
+    if not np.finfo(float).tiny < spread < np.inf:
+        raise ValueError(
+            "The variance of X is too large or too small to give a finite gamma='scale'. Rescale X."
+        )
+    return 1 / spread
+
+
+def _total_variance(X: Matrix, shares: Floats) -> float:
+    """n_features * X.var(): the variance within the rows, plus that between them."""
+    means, squared_deviations = row_moments(X)
+    means -= means[0]  # so that constant data has no variance at all
+    # Sums, not dot products: those would leave BLAS threads spinning against the solver's.
+    means -= (shares * means).sum()
+    return float((shares * (squared_deviations + X.shape[1] * means**2)).sum())
+
+
+def _is_constant(X: Matrix) -> bool:
+    values = X.data if sp.issparse(X) else X
+    has_zeros = values.size < X.shape[0] * X.shape[1]
+    return bool((values == (0 if has_zeros else values.flat[0])).all())
