@@ -63,6 +63,25 @@ def test_a_layer_imports_only_those_below_it(layer):
         assert not [name for name in names if name.startswith(("sklearn.svm", "libsvm"))]
 
 
+def test_a_package_is_imported_only_through_its_front_door():
+    for path in SOURCES:
+        own = module_of(path).split(".")[1:2]
+        for name in imports_of(path):
+            parts = name.split(".")
+            if parts[0] == "mltk" and parts[1:2] != own:
+                assert len(parts) <= 3, f"{path} imports {name}"
+                assert len(parts) < 3 or name not in MODULES, f"{path} imports {name}"
+
+
+def test_the_parts_of_the_solver_import_only_those_below_them():
+    below = {"simd": set(), "parallel": set(), "kernels": {"simd", "parallel", "arrays"}}
+    below["dual"] = {"kernels", *below["kernels"]}
+    for part, allowed in below.items():
+        for path in (each for each in SOURCES if each.parent == ROOT / "mltk" / "_solvers" / part):
+            names = [name for name in imports_of(path) if name.startswith("mltk.")]
+            assert {name.split(".")[2] for name in names} <= allowed | {part}, path
+
+
 def test_the_parts_of_nn_import_only_those_below_them():
     for path in (ROOT / "mltk" / "nn").rglob("*.py"):
         part = path.relative_to(ROOT / "mltk" / "nn").with_suffix("").parts[0]

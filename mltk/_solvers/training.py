@@ -248,9 +248,9 @@ def _with_origin(model: Model, gram: Gram, values: Floats, accuracy: float) -> M
     """Keep the centre that a linear model was solved around, if dropping it would cost accuracy."""
     if rounding_in_plain_form(with_vectors(model, gram)) <= PLAIN_FORM_SHARE * accuracy:
         return model
-    model = replace(model, origin=Origin(gram.centre, values))
+    model = replace(model, origin=(origin := Origin(gram.centre, values)))
     # The intercept must suit the weights as they are rounded, since the centre magnifies that.
-    at_centre = weight_vectors(with_vectors(model, gram)) @ model.origin.point.T
+    at_centre = weight_vectors(with_vectors(model, gram)) @ origin.point.T
     return replace(model, intercept=values - at_centre.sum(axis=1))
 
 

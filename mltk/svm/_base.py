@@ -48,7 +48,7 @@ class KernelSVM(VersionedEstimator):
             if wants_probabilities(self):
                 rng = check_random_state(self.random_state)
                 fit = calibrate(gram, task, fit, options, rng, progress=bar)
-        self.__dict__ = vars(fitted_copy(self, data, task, fit))
+        self.__dict__ = fitted_copy(self, data, task, fit).__dict__
         warn_if_uncertified(fit.report)
         return self
 
@@ -71,8 +71,8 @@ class KernelSVM(VersionedEstimator):
         model = model_of(self)
         if model.function.name != "linear":
             raise AttributeError("coef_ is only available with a linear kernel.")
-        coef = public_sign(model.classes) * weight_vectors(model)
-        coef = public_sparse(coef) if sp.issparse(coef) else np.asarray(coef)
+        coef: Matrix = public_sign(model.classes) * weight_vectors(model)
+        coef = public_sparse(coef) if sp.issparse(coef) else coef
         (coef.data if sp.issparse(coef) else coef).flags.writeable = False
         return coef
 

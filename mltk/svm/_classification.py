@@ -56,7 +56,7 @@ class BaseClassifier(ClassifierMixin, KernelSVM):
 
     def _public_values(self, model: Model, values: Floats) -> Floats:
         if model.n_classes == 2:
-            return np.negative(values[0])
+            return np.asarray(-values[0])
         if self.decision_function_shape == "ovo":
             return values.T.copy()
         return one_vs_rest_scores(values, model.n_classes)

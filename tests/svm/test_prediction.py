@@ -7,7 +7,8 @@ import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
 from twins import KERNELS, classes, dense, kernel_matrix
 
-from mltk.svm import SVC, _base
+from mltk._solvers import prediction
+from mltk.svm import SVC
 
 
 def expansion(model, function, X):
@@ -36,7 +37,7 @@ def test_long_input_is_judged_in_batches(monkeypatch):
     X, y = classes(200, n_classes=3)
     model = SVC().fit(X, y)
     at_once = model.decision_function(X), model.predict(X)
-    monkeypatch.setattr(_base, "BATCH_VALUES", 1)
+    monkeypatch.setattr(prediction, "BATCH_VALUES", 1)
     assert_allclose(model.decision_function(X), at_once[0], atol=1e-13)
     assert_array_equal(model.predict(X), at_once[1])
 

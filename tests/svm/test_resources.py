@@ -60,9 +60,9 @@ def test_the_blocks_in_use_fit_in_the_cache(monkeypatch, cache_size):
         block_sizes.append(settings.max_block_size)
         return solve_one(problem, kernel, settings, worker)
 
-    def spy_on_jobs(*args, max_at_once):
+    def spy_on_jobs(*args, max_at_once, cancel):
         limits.append(max_at_once)
-        return run_jobs(*args, max_at_once)
+        return run_jobs(*args, max_at_once, cancel)
 
     monkeypatch.setattr(solve, "solve", spy_on_solve)
     monkeypatch.setattr(solve, "run_jobs", spy_on_jobs)

@@ -46,7 +46,7 @@ def solve(problem: Problem, gram: Gram, settings: Settings, worker: Worker) -> S
         accuracy=solver.accuracy,
         headroom=max(0, solver.active.highest[0] - thresholds[0]) + 2 * solver.accuracy,
         n_steps=solver.n_steps,
-        n_bounded=np.count_nonzero((beta != 0) & (beta == problem.lower + problem.upper)),
+        n_bounded=int(np.sum((beta != 0) & (beta == problem.lower + problem.upper))),
         outcome=outcome,
         product=product,
     )

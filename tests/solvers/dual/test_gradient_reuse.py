@@ -5,33 +5,33 @@ import pytest
 from twins import KERNELS, classification, gradient_at, kernel_matrix, violation_at
 
 from mltk._solvers.dual.decomposition import Solver
+from mltk._solvers.dual.gradient_reuse import resume, save_product
 from mltk._solvers.dual.problem import Outcome, Settings
 from mltk._solvers.dual.starts import warm_started
-from mltk._solvers.dual.trail import Trail
 
 
 @pytest.fixture(autouse=True)
 def remember_small_problems(monkeypatch):
-    monkeypatch.setattr("mltk._solvers.dual.trail.LEAST_WORK", 0)
+    monkeypatch.setattr("mltk._solvers.dual.gradient_reuse.LEAST_WORK", 0)
 
 
 @pytest.mark.parametrize("name", ["rbf", "poly"])
 @pytest.mark.parametrize("costs", [np.geomspace(0.01, 100, 9), [1e-14, 1e-13, 1, 1.01]], ids=len)
-def test_the_error_bound_and_the_certificate_hold_all_along_a_walk(worker, name, costs):
+def test_the_error_bound_and_the_certificate_hold_all_along_a_path(worker, name, costs):
     X, unit = classification(900, C=1)
     kernel, K = KERNELS[name].gram(X).centred, kernel_matrix(KERNELS[name], X, X)
-    trail, beta, before = Trail(kernel), np.zeros(900), costs[0]
+    saved, beta, before = None, np.zeros(900), costs[0]
     for C in costs:
-        problem = replace(unit, lower=C * unit.lower, upper=C * unit.upper)
+        problem = replace(unit, lower=C * unit.lower, upper=C * unit.upper, saved_product=saved)
         problem = warm_started(problem, beta, C / before)
         solver = Solver(problem, kernel, Settings(), worker)
-        trail.resume(problem, solver)
+        resume(problem, kernel, solver)
         solver.gradient.update()
         error = abs(solver.variables.gradient - gradient_at(problem, K, problem.start))
         bounds = np.array([solver.gradient.error_bound(v) for v in range(900)])
         assert (error <= bounds + solver.gradient.base_error + 1e-10).all()
         assert solver.run() is Outcome.CERTIFIED
-        trail.record(problem, solver)
+        saved = save_product(problem, kernel, solver)
         beta, before = np.array(solver.variables.beta), C
         assert violation_at(problem, K, beta) <= 1e-3
 
@@ -39,13 +39,13 @@ def test_the_error_bound_and_the_certificate_hold_all_along_a_walk(worker, name,
 def test_a_scaled_solution_has_its_gradient_before_any_update(worker):
     X, problem = classification(300, C=1)
     kernel = KERNELS["rbf"].gram(X).centred
-    trail = Trail(kernel)
     solver = Solver(problem, kernel, Settings(), worker)
     solver.run()
-    trail.record(problem, solver)
+    saved = save_product(problem, kernel, solver)
     start = 3 * np.array(solver.variables.beta)
     problem = replace(problem, lower=3 * problem.lower, upper=3 * problem.upper, start=start)
+    problem = replace(problem, saved_product=saved)
     solver = Solver(problem, kernel, Settings(), worker)
-    trail.resume(problem, solver)
+    resume(problem, kernel, solver)
     expected = gradient_at(problem, kernel_matrix(KERNELS["rbf"], X, X), start)
     np.testing.assert_allclose(solver.variables.gradient, expected, atol=1e-10)
