@@ -1,4 +1,4 @@
-"""Measure one library on one workload. Only that library is imported."""
+"""Measure one library on one workload. No other library is imported before its peak memory."""
 
 import importlib
 import resource
@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from optimality import kkt_violations
 from sklearn.metrics import accuracy_score, r2_score
 from workloads import Split, Workload
 
@@ -24,6 +23,7 @@ LIBSVM_TYPES = ["SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR"]
 LIBSVM_FLAGS = {"C": "-c", "gamma": "-g", "nu": "-n"}
 SCORES = {"SVR": r2_score, "OneClassSVM": lambda _, predicted: np.mean(predicted == 1)}
 LONG_RUN_SECONDS = 5
+AT_BOUND = 1e-6  # some libraries round their coefficients to float32
 
 Figures = dict[str, float]
 
@@ -38,14 +38,16 @@ def measure(library: str, workload: Workload, data: Split, repeat: int) -> Figur
         return {}
     fit, model = fastest(lambda: estimator(**workload.params).fit(X, y), repeat)
     predict, predicted = fastest(lambda: model.predict(X_test), repeat)
-    peak = peak_megabytes()  # before the check below adds to it
+    peak = peak_megabytes()  # before the checker adds to it
+    from mltk.compare import kkt_violations
+
     return {
         "fit": fit,
         "predict": predict,
         "peak_mb": peak,
         "score": SCORES.get(workload.estimator, accuracy_score)(y_test, predicted),
         "n_sv": len(model.support_),
-        "kkt": kkt_violations(model, X, y).max(),
+        "kkt": kkt_violations(model, X, y, at_bound=AT_BOUND).max(),
     }
 
 

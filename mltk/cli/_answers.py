@@ -1,27 +1,36 @@
-"""What svm-predict says about rows: a prediction each, probabilities on request, and scores."""
+"""What svm-predict says about rows, and the probability data of the types without sigmoids."""
+
+import warnings
+from typing import Any
 
 import numpy as np
 
-from .._solvers.arrays import Floats, Matrix
-from ..io._conversion import Estimator
-from ..svm import OneClassSVM
-from ..svm._classifier import BaseClassifier
+from .._solvers import Floats, Matrix, Model, map_values, probabilities, winners
 
 LEAST_DENSITY = 0.001
+MARKS_PER_SIDE = 5
+OUTLIER_DEVIATIONS = 5
 
 
-def answers(model: Estimator, X: Matrix, with_probabilities: bool) -> Floats:
-    """A loaded model's prediction for each row, followed by any probabilities in its order."""
-    if with_probabilities and isinstance(model, BaseClassifier):
-        probabilities = model.predict_proba(X)[:, model._label_order]
-        labels = model.classes_[model._label_order]
-        return np.column_stack([labels[probabilities.argmax(axis=1)], probabilities])
-    if with_probabilities and isinstance(model, OneClassSVM):
-        assert model._density_marks is not None
-        values = model.decision_function(X)
-        normal = _chance_of_normal(values, model._density_marks)
-        return np.column_stack([np.where(values > 0, 1, -1), normal, 1 - normal])
-    return np.asarray(model.predict(X), dtype=float)[:, None]
+def answers(model: Model, X: Matrix, with_probabilities: bool, n_threads: int | None) -> Floats:
+    """Each row's prediction, followed by any probabilities in the order of the model's file."""
+
+    def of_values(values: Floats) -> Any:
+        if model.classes is not None:
+            if not with_probabilities:
+                return model.classes[winners(model, values)][:, None]
+            chances = probabilities(model, values)[:, model.class_order]
+            return np.c_[model.classes[model.class_order][chances.argmax(axis=1)], chances]
+        if model.svm_type != "one_class":
+            return values.T
+        signs = np.where(values.T > 0, 1, -1)
+        if not with_probabilities:
+            return signs
+        assert model.density_marks is not None
+        normal = _chance_of_normal(values[0], model.density_marks)
+        return np.c_[signs, normal, 1 - normal]
+
+    return np.asarray(map_values(model, X, of_values, n_threads), dtype=float)
 
 
 def _chance_of_normal(values: Floats, marks: Floats) -> Floats:
@@ -29,6 +38,30 @@ def _chance_of_normal(values: Floats, marks: Floats) -> Floats:
     between = (values[:, None] < marks).argmax(axis=1) / len(marks)
     ends = [values < marks[0], values > marks[-1]]
     return np.select(ends, [LEAST_DENSITY, 1 - LEAST_DENSITY], between)
+
+
+def density_marks(values: Floats) -> Floats | None:
+    """The midpoints between the quintiles of the decision values on each side of zero."""
+    outside, inside = np.sort(values[values < 0]), np.sort(values[values >= 0])
+    if min(len(outside), len(inside)) < MARKS_PER_SIDE:
+        warnings.warn(
+            f"The model gets no probabilities: they need {MARKS_PER_SIDE} rows on each side of "
+            f"the boundary, and there are {len(inside)} inside and {len(outside)} outside.",
+            stacklevel=1,
+        )
+        return None
+    steps = np.arange(MARKS_PER_SIDE)
+    below = outside[steps * len(outside) // MARKS_PER_SIDE]
+    above = inside[(steps + 1) * len(inside) // MARKS_PER_SIDE - 1]
+    knots = np.concatenate([below, [0], above])
+    return np.asarray((knots[:-1] + knots[1:]) / 2)
+
+
+def laplace_scale(residuals: Floats) -> float:
+    """The mean size of the residuals, without the outliers of a Laplace distribution."""
+    sizes = abs(residuals)
+    deviation = np.sqrt(2) * sizes.mean()
+    return float(sizes[sizes <= OUTLIER_DEVIATIONS * deviation].mean())
 
 
 def regression_scores(predictions: Floats, y: Floats) -> tuple[float, float]:
@@ -41,7 +74,7 @@ def regression_scores(predictions: Floats, y: Floats) -> tuple[float, float]:
 
 
 def laplace_lines(scale: float, gap: str = "") -> str:
-    """How LIBSVM states a regression's probability model. Its two commands differ by a space."""
+    """A regression's probability model. svm-train puts a gap before sigma's value."""
     return (
         "Prob. model for test data: target value = predicted value + z,\n"
         f"z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={gap}{scale:g}"

@@ -6,14 +6,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sklearn.base import is_classifier
-
-from .._solvers.arrays import Matrix
+from .._solvers import Matrix, widened
 from ..compare import compare_with_libsvm
-from ..svm._data import widened
-from ._console import PATIENCE, progress
-from ._fitting import estimator_for, fit_matrix
+from ._console import BAR_DELAY, progress
 from ._inputs import kernel_values, read_rows, read_training, serials_of
+from ._training import Training
 
 DISAGREED = 3
 
@@ -21,20 +18,19 @@ DISAGREED = 3
 def run(args: Namespace) -> int:
     """Print the comparison."""
     X, y = read_training(args)
-    estimator = estimator_for(args, X, y)
-    X, X_test = _aligned(args, X) if args.test else (X, None)
+    training = Training(args, X, y)
+    X, X_test = _aligned(args, X, training.X) if args.test else (training.X, None)
     with _clock(args), _killed_by_interrupt():
-        y = y.astype(int) if is_classifier(estimator) else y
-        comparison = compare_with_libsvm(estimator, fit_matrix(estimator, X), y, X_test)
+        comparison = compare_with_libsvm(training.estimator(), X, training.y, X_test)
     print(comparison)
     return 0 if comparison.agree else DISAGREED
 
 
-def _aligned(args: Namespace, X: Matrix) -> tuple[Matrix, Matrix]:
+def _aligned(args: Namespace, file_X: Matrix, X: Matrix) -> tuple[Matrix, Matrix]:
     """The training and test rows, with the columns that an estimator expects."""
     rows = read_rows(args, args.test)
     if args.kernel == "precomputed":
-        return X, kernel_values(rows, X.shape[1] - 1).take(serials_of(X), axis=1)
+        return X, kernel_values(rows, file_X.shape[1] - 1).take(serials_of(file_X), axis=1)
     width = max(X.shape[1], rows.X.shape[1])
     return widened(X, width), widened(rows.X, width)
 
@@ -46,7 +42,7 @@ def _clock(args: Namespace) -> Iterator[None]:
 
     def tick() -> None:
         with progress(args, "comparing", bar_format="{desc}: {elapsed}", miniters=0) as bar:
-            while not done.wait(PATIENCE):
+            while not done.wait(BAR_DELAY):
                 bar.update(0)
 
     thread = threading.Thread(target=tick)
@@ -60,7 +56,7 @@ def _clock(args: Namespace) -> Iterator[None]:
 
 @contextmanager
 def _killed_by_interrupt() -> Iterator[None]:
-    """LIBSVM would not notice Ctrl-C until it is done, and there is no file here to tidy up."""
+    """Let Ctrl-C kill the process, since LIBSVM ignores it until its fit ends."""
     is_ours = (
         threading.current_thread() is threading.main_thread()
         and signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -7,11 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from .._solvers.arrays import Floats, Indices, Matrix
-from ..io._files import FormatError, check_writable
-from ..io._model_file import CLASSIFIER_TYPES
-from ..io._rows import LARGEST_INT, Rows, read_data
-from ..svm._classes import MOST_CLASSES
+from .._solvers import Floats, Indices, Matrix
+from ..io import CLASSIFIER_TYPES, LARGEST_INT, FormatError, Rows, check_writable, read_data
+from ..svm import MOST_CLASSES
 from ._console import progress
 from ._parser import UsageError
 
@@ -28,7 +26,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
 
 
 def read_rows(args: Namespace, path: str) -> Rows:
-    """Read a data file, in view of whoever is waiting."""
+    """Read a data file, with a progress bar."""
     return read_data(path, partial(progress, args, "reading", unit=" rows"))
 
 

@@ -10,11 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import gen_batches
 
-from .._solvers.arrays import Floats, Indices
-from .._solvers.kernels.layout import features_in_use, renumbered
-from ..io._files import write_lines
-from ..io._ranges import Interval, Ranges, Target, read_ranges
-from ..io._rows import Rows, format_rows
+from .._solvers import Floats, Indices, features_in_use, renumbered
+from ..io import Interval, Ranges, Rows, Target, format_rows, read_ranges, write_lines
 from ._console import progress
 from ._inputs import check_outputs, read_rows
 from ._parser import UsageError

@@ -1,22 +1,17 @@
 """`mltk train`."""
 
-import warnings
 from argparse import Namespace
+from collections.abc import Iterator
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
 
-from .._solvers.arrays import Floats, Matrix
-from ..io._conversion import Estimator
-from ..io._files import write_lines
-from ._answers import regression_scores
-from ._console import shows_progress
-from ._fitting import estimator_for, fit
-from ._folds import held_out_predictions, requested_folds
+from .._solvers import Floats, Model, Report, Task, pairs_in_order
+from ..io import REGRESSOR_TYPES, model_lines, write_lines
+from ._answers import laplace_lines, regression_scores
 from ._inputs import check_outputs, read_training
-from ._log import training_log
-from ._probability import with_probability_data
+from ._training import Training
 
 
 def run(args: Namespace) -> None:
@@ -24,32 +19,15 @@ def run(args: Namespace) -> None:
     path = None if args.folds else args.model or f"{Path(args.data).name}.model"
     check_outputs([path], [args.data])
     X, y = read_training(args)
-    estimator = estimator_for(args, X, y)
+    training = Training(args, X, y)
     if path:
-        train_and_save(args, estimator, X, y, path, with_log=not args.quiet)
-    else:
-        _cross_validate(args, estimator, X, y)
-
-
-def train_and_save(
-    args: Namespace, estimator: Estimator, X: Matrix, y: Floats, path: str, with_log: bool
-) -> None:
-    """Write the model of these rows."""
-    _set_probability(args, estimator)
-    file, fitted = fit(estimator.set_params(verbose=shows_progress(args)), X, y)
-    if fitted is None:
-        warnings.warn("All rows are of one class, which the model always predicts.", stacklevel=1)
-    if args.probability:
-        file = with_probability_data(args, file, estimator, X, y)
-    write_lines(path, file.lines())
-    if with_log:
-        print(*training_log(file, fitted, X, y), sep="\n")
-
-
-def _cross_validate(args: Namespace, estimator: Estimator, X: Matrix, y: Floats) -> None:
-    _set_probability(args, estimator)
-    predictions = held_out_predictions(args, estimator, X, y, requested_folds(args, y))
-    if is_regressor(estimator):
+        model, report = training.fit()
+        write_lines(path, model_lines(model))
+        if not args.quiet:
+            print(*_log(training.task, model, report), sep="\n")
+        return
+    predictions = training.held_out_predictions(training.requested_folds())
+    if args.type in REGRESSOR_TYPES:
         error, correlation = regression_scores(predictions, y)
         print(f"Cross Validation Mean squared error = {error:g}")
         print(f"Cross Validation Squared correlation coefficient = {correlation:g}")
@@ -57,6 +35,36 @@ def _cross_validate(args: Namespace, estimator: Estimator, X: Matrix, y: Floats)
         print(f"Cross Validation Accuracy = {100 * np.mean(predictions == y):g}%")
 
 
-def _set_probability(args: Namespace, estimator: Estimator) -> None:
-    if is_classifier(estimator):
-        estimator.set_params(probability=args.probability, random_state=args.seed)
+def _log(task: Task, model: Model, report: Report | None) -> Iterator[str]:
+    """The lines in which svm-train reports each problem that it solved."""
+    for problem, sign, alpha, n_rows, C in _problems(task, model):
+        assert report is not None  # only a single class has none, and it has no problems
+        yield f"optimization finished, #iter = {report.n_steps[problem]}"
+        if task.svm_type == "nu_svc":
+            yield f"C = {report.C[problem]:f}"
+        elif task.svm_type == "nu_svr":
+            yield f"epsilon = {report.epsilon[problem]:f}"
+        elif task.svm_type != "one_class" and C:
+            yield f"nu = {alpha.sum() / (C * n_rows):f}"
+        yield f"obj = {report.objective[problem]:f}, rho = {-sign * model.intercept[problem]:f}"
+        yield f"nSV = {np.count_nonzero(alpha)}, nBSV = {report.n_bounded[problem]}"
+    if model.classes is not None:
+        yield f"Total nSV = {model.coef.shape[1]}"
+    if model.laplace_scale is not None:
+        yield laplace_lines(model.laplace_scale[0], gap=" ")
+
+
+def _problems(task: Task, model: Model) -> Iterator[tuple[int, float, Floats, int, float | None]]:
+    """In the file's order: each problem's number, sign, alphas, rows, and C if it has only one."""
+    if model.classes is None:
+        yield 0, 1.0, abs(model.coef[0]), len(task.y), float(task.C)
+        return
+    order, counts = np.asarray(model.class_order), np.bincount(task.y)
+    columns = [abs(model.coef[:, run]) for run in model.runs]
+    costs = task.C * (np.ones(len(order)) if task.class_weights is None else task.class_weights)
+    numbered = zip(combinations(order, 2), *pairs_in_order(order, len(model.classes)), strict=True)
+    for pair, problem, sign in numbered:
+        low, high = sorted(pair)
+        alpha = np.r_[columns[low][high - 1], columns[high][low]]
+        C = costs[low] if costs[low] == costs[high] else None
+        yield problem, sign, alpha, counts[low] + counts[high], C

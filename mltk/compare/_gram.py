@@ -4,29 +4,32 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import _safe_indexing, gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from .._solvers.arrays import Floats, Indices
-from ..svm._base import BaseSVM
+from .._solvers import Floats, Indices
 
 BATCH_VALUES = 1 << 21
 DENSE_SHARE = 0.05  # of non-zeros, above which dense products are faster
 
 
-class Gram:
-    """The kernel of a fitted estimator, among the rows that it was fitted on."""
+class ReferenceGram:
+    """The kernel of any library's fitted estimator, among the rows that it was fitted on."""
 
-    def __init__(self, model: BaseSVM, X: Any) -> None:
-        self._kernel, self._gamma, self._degree, self._coef0 = model._kernel
+    def __init__(self, fitted: Any, X: Any) -> None:
+        self._kernel, self._degree, self._coef0 = fitted.kernel, fitted.degree, fitted.coef0
+        self._gamma = getattr(fitted, "gamma_", fitted.gamma)
         if not callable(self._kernel):
-            if sp.issparse(X) and X.nnz > DENSE_SHARE * X.shape[0] * X.shape[1]:
+            X = sp.csr_array(X, dtype=float) if sp.issparse(X) else np.asarray(X, dtype=float)
+            is_full = sp.issparse(X) and X.nnz > DENSE_SHARE * X.shape[0] * X.shape[1]
+            if is_full or (sp.issparse(X) and self._kernel == "chi2"):  # chi2_kernel needs arrays
                 X = X.toarray()
             if self._kernel == "rbf":
                 X = _centred(X)
         self._X = X
 
-    def times(self, rows: Indices, coef: Floats) -> Floats:
+    def matmul(self, rows: Indices, coef: Floats) -> Floats:
         """K[rows, rows] @ coef."""
         columns, coef = rows[coef != 0], coef[coef != 0]
         if not len(columns):
@@ -43,6 +46,9 @@ class Gram:
         if callable(self._kernel):
             K = self._kernel(targets, sources)
             return K if sp.issparse(K) else np.asarray(K, dtype=float)
+        # LIBSVM's kernels are written out, since scikit-learn's refuse a degree or gamma of zero.
+        if self._kernel not in ("linear", "poly", "rbf", "sigmoid"):
+            return pairwise_kernels(targets, sources, metric=self._kernel, gamma=self._gamma)
         products = safe_sparse_dot(targets, sources.T, dense_output=True)
         if self._kernel == "linear":
             return products
@@ -54,9 +60,9 @@ class Gram:
 
 
 def _centred(X: Any) -> Any:
-    """Distances from products cancel far from the origin. Mostly empty columns stay as they are."""
+    """X around its median, since distances computed from products cancel far from the origin."""
     if not sp.issparse(X):
         return X - np.median(X, axis=0)
-    is_full = 2 * np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0]
+    is_full = 2 * np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0]  # else the median is 0
     full = sp.csr_array(_centred(X[:, is_full].toarray()))
     return sp.hstack([X[:, ~is_full], full], format="csr")

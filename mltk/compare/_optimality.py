@@ -1,4 +1,4 @@
-"""How near the optimum a fitted model is, from the attributes that both libraries publish.
+"""The KKT checker: how near the optimum any library's fitted SVM is, from its public attributes.
 
 Every type minimises b'Kb/2 - p'b over signed variables b in boxes, with the sum of each group of
 variables fixed. With g = p - Kb, a solution is optimal when, in each group, no variable that can
@@ -12,108 +12,97 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from sklearn.base import is_classifier, is_regressor
 
-from .._solvers.arrays import Floats, Indices
-from ..svm import SVC, SVR, NuSVC, OneClassSVM
-from ..svm._base import BaseSVM
-from ._gram import Gram
+from .._solvers import Floats
+from ._gram import ReferenceGram
 
 AT_BOUND = 1e-9  # a variable this near its bound, as a share of it, is on it
 
 
-class Optimality(NamedTuple):
-    """A dual objective and a KKT violation."""
+class DualSolution(NamedTuple):
+    """One problem's variables and their gradient."""
 
-    objective: float
-    violation: float
+    b: Floats
+    bound: Floats  # each variable lies between zero and this
+    p: Floats
+    Kb: Floats
+    intercept: float
+    has_two_groups: bool = False  # nu-SVC and nu-SVR fix the sum of each sign's variables
+    margin: float = 1.0  # nu-SVC publishes b divided by this
+
+    @property
+    def objective(self) -> float:
+        """The value that the solver minimises."""
+        return float(self.b @ (self.Kb / 2 - self.p))
+
+    def violation(self, at_bound: float = AT_BOUND) -> float:
+        """The largest violation in a group, or the intercept's distance from its range if more."""
+        is_positive, g = self.bound > 0, self.p - self.Kb
+        can_grow, can_shrink = abs(self.b) < abs(self.bound) * (1 - at_bound), self.b != 0
+        rising = np.where(np.where(is_positive, can_grow, can_shrink), g, -np.inf)
+        falling = np.where(np.where(is_positive, can_shrink, can_grow), g, np.inf)
+        groups: Any = (is_positive, ~is_positive) if self.has_two_groups else (slice(None),)
+        ends = np.array([(rising[group].max(), falling[group].min()) for group in groups])
+        low, high = np.sort(ends).mean(axis=0)
+        return float(
+            max(0, *(ends[:, 0] - ends[:, 1]), low - self.intercept, self.intercept - high)
+        )
 
 
-class Side(NamedTuple):
-    """Variables b = sign * alpha with alpha in [0, bound], and their g."""
-
-    sign: int
-    alpha: Floats
-    bound: Floats | float
-    g: Floats
-
-    def extremes(self) -> tuple[float, float]:
-        """The largest g that can rise, and the smallest that can fall."""
-        can_grow, can_shrink = self.alpha < self.bound * (1 - AT_BOUND), self.alpha > 0
-        rises, falls = (can_grow, can_shrink) if self.sign > 0 else (can_shrink, can_grow)
-        return self.g[rises].max(initial=-np.inf), self.g[falls].min(initial=np.inf)
+def kkt_violations(
+    fitted: Any, X: Any, y: Any, weights: Any = 1.0, at_bound: float = AT_BOUND
+) -> Floats:
+    """Each problem's KKT violation. `weights` are the sample weights times the class weights."""
+    return np.array([each.violation(at_bound) for each in dual_solutions(fitted, X, y, weights)])
 
 
-def optimality(fitted: Any, settings: BaseSVM, gram: Gram, y: NDArray[Any]) -> Optimality:
-    """Judge either library's model as a solution of the problem that `settings` was fitted to."""
-    coef = fitted.dual_coef_.toarray() if sp.issparse(fitted.dual_coef_) else fitted.dual_coef_
-    if isinstance(settings, SVC | NuSVC):
-        objectives, violations = zip(*_of_pairs(fitted, coef, settings, gram, y), strict=True)
-        return Optimality(float(sum(objectives)), max(violations))
-    beta, intercept = np.zeros(len(y)), fitted.intercept_[0]
-    beta[fitted.support_] = coef.ravel()
-    pull = gram.matmul(np.arange(len(y)), beta)
-    if isinstance(settings, OneClassSVM):
-        violation = _violation([[Side(1, beta, 1.0, -pull)]], intercept)
-        return Optimality(float(beta @ pull / 2), violation)
-    # The sum of beta is zero, so an offset in y would only add rounding.
-    offset = np.median(y.astype(float))
-    y, epsilon = y - offset, settings.epsilon if isinstance(settings, SVR) else 0.0
-    sides = [
-        Side(sign, np.maximum(sign * beta, 0), settings.C, y - pull - sign * epsilon)
-        for sign in (1, -1)
-    ]
-    groups = [sides] if isinstance(settings, SVR) else [[side] for side in sides]
-    objective = beta @ (pull / 2 - y) + epsilon * abs(beta).sum()
-    return Optimality(float(objective), _violation(groups, intercept - offset))
+def dual_objectives(fitted: Any, X: Any, y: Any, weights: Any = 1.0) -> Floats:
+    """Each problem's ``obj``, as LIBSVM prints it."""
+    solutions = dual_solutions(fitted, X, y, weights)
+    return np.array([each.objective / each.margin**2 for each in solutions])
+
+
+def dual_solutions(fitted: Any, X: Any, y: Any, weights: Any = 1.0) -> Iterator[DualSolution]:
+    """The solution of each problem that the estimator solved on these rows."""
+    gram, rows = ReferenceGram(fitted, X), np.arange(X.shape[0] if y is None else len(y))
+    public = fitted.dual_coef_.toarray() if sp.issparse(fitted.dual_coef_) else fitted.dual_coef_
+    coef, weights = np.zeros((len(public), len(rows))), np.broadcast_to(weights, len(rows))
+    coef[:, fitted.support_.astype(int)] = public
+    if is_classifier(fitted):
+        yield from _of_pairs(fitted, gram, coef, np.asarray(y), weights)
+        return
+    b, Kb, intercept = coef[0], gram.matmul(rows, coef[0]), np.ravel(fitted.intercept_)[0]
+    if not is_regressor(fitted):
+        yield DualSolution(b, weights, np.zeros(len(b)), Kb, intercept)
+        return
+    # The sum of b is zero, so an offset in y would only add rounding.
+    y, is_nu = np.asarray(y, dtype=float), _is_nu(fitted)
+    offset, epsilon = np.median(y), 0.0 if is_nu else fitted.epsilon
+    b, bound = np.r_[b.clip(min=0), b.clip(max=0)], fitted.C * np.r_[weights, -weights]
+    p = np.r_[y - offset - epsilon, y - offset + epsilon]
+    yield DualSolution(b, bound, p, np.r_[Kb, Kb], intercept - offset, is_nu)
 
 
 def _of_pairs(
-    fitted: Any, coef: Floats, settings: SVC | NuSVC, gram: Gram, y: NDArray[Any]
-) -> Iterator[Optimality]:
-    n_classes, labels = len(settings.classes_), np.searchsorted(settings.classes_, y)
-    members = [np.flatnonzero(labels == label) for label in range(n_classes)]
-    sign = -1 if n_classes == 2 else 1  # with two classes, the public signs are turned round
-    coef_by_row = np.zeros((n_classes - 1, len(y)))
-    coef_by_row[:, fitted.support_] = sign * coef
-    pairs = combinations(range(n_classes), 2)
+    fitted: Any, gram: ReferenceGram, coef: Floats, y: NDArray[Any], weights: Floats
+) -> Iterator[DualSolution]:
+    members = [np.flatnonzero((y == label) & (weights > 0)) for label in fitted.classes_]
+    sign = -1 if len(members) == 2 else 1  # with two classes, the public signs are reversed
+    pairs, is_nu = combinations(range(len(members)), 2), _is_nu(fitted)
     for (first, second), intercept in zip(pairs, sign * fitted.intercept_, strict=True):
-        rows = np.concatenate([members[first], members[second]])
-        is_first = labels[rows] == first
-        beta = np.where(is_first, coef_by_row[second - 1, rows], coef_by_row[first, rows])
-        weights = settings.class_weight_[labels[rows]]
-        yield _of_pair(settings, gram, rows, is_first, beta, weights, intercept)
+        rows = np.r_[members[first], members[second]]
+        signs = np.repeat([1.0, -1.0], [len(members[first]), len(members[second])])
+        b = sign * np.r_[coef[second - 1, members[first]], coef[first, members[second]]]
+        bound, Kb = signs * weights[rows], gram.matmul(rows, b)
+        if is_nu:
+            margin = fitted.nu * weights[rows].sum() / abs(b).sum()
+            yield DualSolution(
+                margin * b, bound, 0 * b, margin * Kb, margin * intercept, True, margin
+            )
+        else:
+            yield DualSolution(b, fitted.C * bound, signs, Kb, intercept)
 
 
-def _of_pair(
-    settings: SVC | NuSVC,
-    gram: Gram,
-    rows: Indices,
-    is_first: NDArray[np.bool_],
-    beta: Floats,
-    weights: Floats,
-    intercept: float,
-) -> Optimality:
-    if isinstance(settings, SVC):
-        bounds, linear = settings.C * weights, np.where(is_first, 1.0, -1.0)
-    else:
-        margin = settings.nu * weights.sum() / abs(beta).sum()  # the model was divided by this
-        bounds, linear = weights, np.zeros(len(rows))
-        beta, intercept = margin * beta, margin * intercept
-    pull = gram.matmul(rows, beta)
-    sides = [
-        Side(sign, abs(beta[own]), bounds[own], (linear - pull)[own])
-        for sign, own in ((1, is_first), (-1, ~is_first))
-    ]
-    groups = [sides] if isinstance(settings, SVC) else [[side] for side in sides]
-    return Optimality(float(beta @ (pull / 2 - linear)), _violation(groups, intercept))
-
-
-def _violation(groups: list[list[Side]], intercept: float) -> float:
-    """The groups' largest violation, or the intercept's distance from its range if that is more."""
-    intervals, worst = [], 0.0
-    for sides in groups:
-        rising, falling = zip(*(side.extremes() for side in sides), strict=True)
-        worst = max(worst, max(rising) - min(falling))
-        intervals.append(sorted([max(rising), min(falling)]))
-    low, high = np.mean(intervals, axis=0)
-    return float(max(worst, low - intercept, intercept - high))
+def _is_nu(fitted: Any) -> bool:
+    return "nu" in fitted.get_params()

@@ -13,15 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import _safe_indexing, gen_batches
 
-from .._solvers.arrays import Matrix
-from .._solvers.kernels.layout import features_in_use, renumbered
-from ..svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from ..svm._base import BaseSVM
-from ..svm._data import count_rows
-from ..svm._kernels import kernel_source
+from .._solvers import Matrix, count_rows, features_in_use, renumbered
+from ..svm import SVC, SVR, KernelSVM, NuSVC, NuSVR, OneClassSVM, check_new_rows, check_training
 from ._comparison import Comparison
-from ._gram import BATCH_VALUES, Gram
-from ._optimality import optimality
+from ._gram import BATCH_VALUES
+from ._optimality import dual_solutions
 
 TWINS = {
     SVC: sklearn.svm.SVC,
@@ -73,10 +69,9 @@ def compare_with_libsvm(
     ours = clone(estimator)
     if is_classifier(ours):
         ours.set_params(probability=False)
-    source, features = kernel_source(ours.kernel), clone(ours)
-    y = None if isinstance(ours, OneClassSVM) else y
-    X_checked, y = source.check_training(features, X, y)
-    X, X_test = X_checked, source.check_new(features, X if X_test is None else X_test)
+    data, checker = check_training(ours, X, y), clone(ours)
+    vars(checker).update(data.features)  # so that bad test rows are refused before the fits
+    X, y, X_test = data.X, data.y, check_new_rows(checker, X if X_test is None else X_test)
 
     fit_time = {"mltk": _timed(partial(ours.fit, X, y))[1]}
     theirs, weights = _same_problem(twin, ours, y)
@@ -86,12 +81,12 @@ def compare_with_libsvm(
     except ValueError as error:
         raise ValueError(f"mltk fits this problem, but LIBSVM does not: {error}") from error
 
-    models, gram = {"mltk": ours, "libsvm": theirs}, Gram(ours, their_X)
-    judged = {name: optimality(model, ours, gram, y) for name, model in models.items()}
+    models, row_weights = {"mltk": ours, "libsvm": theirs}, 1.0 if weights is None else weights
+    solved = {name: [*dual_solutions(models[name], their_X, y, row_weights)] for name in models}
     return Comparison(
         fit_time=fit_time,
-        objective={name: each.objective for name, each in judged.items()},
-        kkt_violation={name: each.violation for name, each in judged.items()},
+        objective={name: sum(each.objective for each in solved[name]) for name in models},
+        kkt_violation={name: max(each.violation() for each in solved[name]) for name in models},
         n_support={name: len(model.support_) for name, model in models.items()},
         n_common_support=len(np.intersect1d(ours.support_, theirs.support_)),
         tol=ours.tol,
@@ -109,7 +104,7 @@ def _twin_of(estimator: object) -> Any:
     )
 
 
-def _same_problem(twin: Any, ours: BaseSVM, y: NDArray[Any]) -> tuple[Any, NDArray[Any] | None]:
+def _same_problem(twin: Any, ours: KernelSVM, y: NDArray[Any]) -> tuple[Any, NDArray[Any] | None]:
     """LIBSVM's estimator for the problem that ours has solved, and its sample weights."""
     theirs = twin()
     shared = theirs.get_params().keys() - NOT_FOR_LIBSVM
@@ -136,7 +131,7 @@ def _for_libsvm(X: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def _compare_predictions(
-    ours: BaseSVM, theirs: Any, X: Any, their_X: Any, y: NDArray[Any]
+    ours: KernelSVM, theirs: Any, X: Any, their_X: Any, y: NDArray[Any]
 ) -> dict[str, Any]:
     our_answers, our_time = _timed(partial(ours.predict, X))
     their_answers, their_time = _timed(partial(theirs.predict, their_X))
@@ -158,7 +153,7 @@ def _compare_predictions(
     }
 
 
-def _decision_gap(ours: BaseSVM, theirs: Any, X: Any, their_X: Any) -> tuple[float, float]:
+def _decision_gap(ours: KernelSVM, theirs: Any, X: Any, their_X: Any) -> tuple[float, float]:
     """The largest gap, and the largest decision value, which counts as at least the margin."""
     gap, size = 0.0, 1.0 if is_classifier(ours) else abs(ours.intercept_[0])
     if is_classifier(ours):

@@ -1,5 +1,26 @@
-"""Read and write LIBSVM's model files."""
+"""Read and write LIBSVM's model files.
 
+The names outside `__all__` serve the command. In them, column j of a matrix is index j of a file.
+"""
+
+from ._files import FormatError as FormatError
+from ._files import check_writable as check_writable
+from ._files import replacing as replacing
+from ._files import write_lines as write_lines
+from ._model_format import CLASSIFIER_TYPES as CLASSIFIER_TYPES
+from ._model_format import KERNEL_OF_TYPE as KERNEL_OF_TYPE
+from ._model_format import REGRESSOR_TYPES as REGRESSOR_TYPES
+from ._model_format import model_lines as model_lines
+from ._model_format import reordered as reordered
+from ._model_reader import read_model as read_model
 from ._models import load_libsvm_model, save_libsvm_model
+from ._ranges import Interval as Interval
+from ._ranges import Ranges as Ranges
+from ._ranges import Target as Target
+from ._ranges import read_ranges as read_ranges
+from ._rows import LARGEST_INT as LARGEST_INT
+from ._rows import Rows as Rows
+from ._rows import format_rows as format_rows
+from ._rows import read_data as read_data
 
 __all__ = ["load_libsvm_model", "save_libsvm_model"]

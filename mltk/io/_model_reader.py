@@ -1,28 +1,23 @@
-"""Parse a model file, and refuse one that is cut short or at odds with itself.
+"""Parse a model file, and refuse one that is cut short or inconsistent.
 
 No count in the header sizes an allocation: each is only compared with what the file really holds.
 """
 
 from array import array
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._solvers.arrays import Floats
-from ..svm._classes import MOST_CLASSES
+from .._solvers import KERNELS, Floats, Indices, KernelFunction, Model
+from ..svm import ESTIMATORS, MOST_CLASSES
 from ._files import FilePath, FormatError, Lines, open_lines, quoted
-from ._model_file import (
-    CLASSIFIER_TYPES,
-    KERNEL_FIELDS,
-    LIST_FIELDS,
-    SVM_TYPES,
-    ModelFile,
-)
+from ._model_format import CLASSIFIER_TYPES, KERNEL_OF_TYPE, LIST_FIELDS, reordered
 from ._rows import LARGEST_INT, Rows, parse_rows
 
 N_DENSITY_MARKS = 10
-CHOICES = {"svm_type": SVM_TYPES, "kernel_type": tuple(KERNEL_FIELDS)}
+CHOICES = {"svm_type": tuple(ESTIMATORS), "kernel_type": tuple(KERNEL_OF_TYPE)}
 INTEGER_LIMITS = {
     "degree": (0, LARGEST_INT),
     "nr_class": (1, MOST_CLASSES),
@@ -33,16 +28,42 @@ INTEGER_LIMITS = {
 FIELDS = {*CHOICES, *INTEGER_LIMITS, *LIST_FIELDS, "gamma", "coef0"}
 
 
-def read_model(path: FilePath) -> ModelFile:
-    """Read and check a model file."""
+def read_model(path: FilePath) -> Model:
+    """Read and check a model file. Column j of the vectors is index j."""
     with open_lines(path) as lines:
         header = _Header(lines)
         header.check()
-        fields = dict(header.fields)
-        coef, rows = _read_vectors(lines, fields.pop("nr_class") - 1, fields.pop("total_sv"))
-    if fields["kernel_type"] == "precomputed":
-        _check_serials(rows)
-    return ModelFile(coef=coef, vectors=rows.X, **fields)
+        fields = header.fields
+        coef, rows = _read_vectors(lines, fields["nr_class"] - 1, fields["total_sv"])
+    kernel = KERNEL_OF_TYPE[fields["kernel_type"]]
+    gamma, degree, coef0 = (
+        fields.get("gamma", 0.0),
+        fields.get("degree", 3),
+        fields.get("coef0", 0.0),
+    )
+    model = Model(
+        svm_type=fields["svm_type"],
+        function=KernelFunction(kernel, gamma, degree, coef0),
+        support=_serials(rows) if kernel == "precomputed" else np.arange(0),
+        vectors=None if kernel == "precomputed" else rows.X,
+        class_sizes=fields.get("nr_sv", np.array([len(rows.y)])),
+        coef=coef,
+        intercept=-fields["rho"],
+        classes=fields.get("label"),
+        sigmoids=np.array([fields["probA"], fields["probB"]]) if "probB" in fields else None,
+        laplace_scale=None if "label" in fields else fields.get("probA"),
+        density_marks=fields.get("prob_density_marks"),
+        boundary_is_inside=False,
+    )
+    if model.classes is None:
+        return model
+    order = np.argsort(model.classes)
+    model = replace(reordered(model, order), class_order=np.argsort(order))
+    if len(order) > 1:
+        return model
+    # A model has at least one decision function. With a single class, it is zero.
+    sigmoids = None if model.sigmoids is None else np.zeros((2, 1))
+    return replace(model, coef=np.zeros((1, 0)), intercept=np.zeros(1), sigmoids=sigmoids)
 
 
 class _Header:
@@ -87,7 +108,7 @@ class _Header:
         """Raise unless the fields are all there, and fit together."""
         fields = self.fields
         self._need("svm_type", "kernel_type", "nr_class", "total_sv", "rho")
-        self._need(*KERNEL_FIELDS[fields["kernel_type"]])
+        self._need(*KERNELS[KERNEL_OF_TYPE[fields["kernel_type"]]].parameters)
         self._require("gamma", fields.get("gamma", 0) >= 0, "must not be negative")
         self._check_lengths()
         if fields["svm_type"] not in CLASSIFIER_TYPES:
@@ -146,7 +167,8 @@ def _read_vectors(lines: Lines, n_coef: int, total: int) -> tuple[Floats, Rows]:
     return np.array(coef).reshape(total, n_coef).T, rows
 
 
-def _check_serials(rows: Rows) -> None:
+def _serials(rows: Rows) -> Indices:
     X, cause = rows.X, "a precomputed kernel's support vector must be just 0:N, for an integer N"
     rows.require(np.diff(X.indptr) == 1, cause)
     rows.require((X.indices == 0) & (X.data == X.data.round().clip(0, LARGEST_INT)), cause)
+    return np.asarray(X.data, dtype=np.intp)

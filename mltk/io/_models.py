@@ -1,10 +1,21 @@
-"""The two public functions."""
+"""Load and save estimators as LIBSVM model files."""
 
 import os
+from dataclasses import replace
+from numbers import Real
+from typing import Any, TypeAlias, cast
 
-from ._conversion import Estimator, to_estimator, to_file
+import numpy as np
+import scipy.sparse as sp
+
+from .._solvers import Model
+from ..svm import SVC, SVR, KernelSVM, NuSVC, NuSVR, OneClassSVM, estimator_from, model_of
 from ._files import FormatError, write_lines
+from ._model_format import model_lines
 from ._model_reader import read_model
+from ._rows import LARGEST_INT
+
+Estimator: TypeAlias = SVC | NuSVC | OneClassSVM | SVR | NuSVR
 
 
 def load_libsvm_model(path: str | os.PathLike[str], *, zero_based: bool = False) -> Estimator:
@@ -36,11 +47,11 @@ def load_libsvm_model(path: str | os.PathLike[str], *, zero_based: bool = False)
     --------
     save_libsvm_model : Write such a file.
     """
-    first_index, file = _first_index(zero_based), read_model(path)
-    indices = file.serials if file.kernel_type == "precomputed" else file.vectors.indices
+    first_index, model = _first_index(zero_based), read_model(path)
+    indices = model.support if model.vectors is None else model.vectors.indices
     if (indices < first_index).any():
         raise FormatError(path, "the model uses index 0, so it needs zero_based=True")
-    return to_estimator(file, first_index)
+    return cast(Estimator, estimator_from(_shifted(model, -first_index)))
 
 
 def save_libsvm_model(
@@ -69,10 +80,70 @@ def save_libsvm_model(
     --------
     load_libsvm_model : Read such a file.
     """
-    write_lines(path, to_file(model, _first_index(zero_based)).lines())
+    write_lines(path, model_lines(_shifted(_storable(model), _first_index(zero_based))))
 
 
 def _first_index(zero_based: bool) -> int:
     if zero_based not in (True, False):  # scikit-learn's loader has "auto", which guesses
         raise ValueError(f"zero_based must be True or False. Got {zero_based!r} instead.")
     return 0 if zero_based else 1
+
+
+def _shifted(model: Model, shift: int) -> Model:
+    """The model for rows whose columns have moved right by this much."""
+    if model.vectors is None:
+        return replace(model, support=model.support.astype(np.intp) + shift)
+    vectors = sp.csr_array(model.vectors)
+    indices = vectors.indices.astype(np.int64) + shift
+    if indices.max(initial=0) > LARGEST_INT:
+        raise _refusal(f"the feature index {indices.max()}; the largest is {LARGEST_INT}")
+    shape = vectors.shape[0], max(1, vectors.shape[1] + shift)
+    return replace(model, vectors=sp.csr_array((vectors.data, indices, vectors.indptr), shape))
+
+
+def _storable(estimator: Estimator) -> Model:
+    """The estimator's model, unless its predictions depend on something that a file lacks."""
+    if not isinstance(estimator, KernelSVM):
+        raise TypeError(
+            f"A LIBSVM model file holds one estimator of mltk.svm, not a "
+            f"{type(estimator).__module__}.{type(estimator).__name__}. Of a search or a pipeline, "
+            f"save the best estimator or the last step."
+        )
+    model = model_of(estimator)
+    if model.function.call:
+        raise _refusal(
+            "a callable kernel. Fit on its matrix with kernel='precomputed', or pickle the model"
+        )
+    if not model.function.definition.libsvm_name:
+        raise _refusal(f"the kernel {model.function.name!r}. Pickle the model")
+    vectors: Any = 0 if model.vectors is None else model.vectors
+    arrays = model.intercept, model.coef, vectors.data if sp.issparse(vectors) else vectors
+    if not all(np.isfinite(each).all() for each in arrays):
+        raise ValueError("The model has NaN or infinity among its fitted attributes.")
+    if model.classes is not None:
+        _check_classifier(model, estimator.break_ties)
+    elif model.svm_type == "one_class" and model.boundary_is_inside and model.intercept[0] == 0:
+        # LIBSVM counts the boundary as outside. A fit leaves any other intercept clear of it.
+        return replace(model, intercept=np.full(1, np.finfo(float).tiny))
+    return model
+
+
+def _check_classifier(model: Model, break_ties: bool) -> None:
+    assert model.classes is not None
+    if break_ties and len(model.classes) > 2:
+        raise _refusal(
+            "break_ties=True: LIBSVM gives a tie to the earliest label. "
+            "Call set_params(break_ties=False) to accept that"
+        )
+    for label in model.classes.tolist():
+        if not (isinstance(label, Real) and -LARGEST_INT - 1 <= float(label) <= LARGEST_INT):
+            raise _refusal(
+                f"the label {label!r}, only 32-bit integers. Encode the labels first, "
+                f"for example with sklearn.preprocessing.LabelEncoder"
+            )
+    if model.sigmoids is not None and model.has_weight is not None and not model.has_weight.all():
+        raise _refusal("probabilities for a class without weight. Fit without its rows")
+
+
+def _refusal(what: str) -> ValueError:
+    return ValueError(f"A LIBSVM model file cannot hold {what}.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._solvers.arrays import Floats, Indices
+from .._solvers import Floats, Indices
 from ._files import FilePath, FormatError, Lines, open_lines, quoted
 from ._rows import LARGEST_INT, format_numbers
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.datasets import load_svmlight_file
 
-from .._solvers.arrays import Floats
+from .._solvers import Floats
 from ._files import FilePath, FormatError, Lines, open_lines, quoted
 
 LARGEST_INT = 2**31 - 1  # LIBSVM keeps indices, labels and counts in C ints

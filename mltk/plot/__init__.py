@@ -5,6 +5,7 @@ Drawing needs matplotlib, which comes with the `plot` extra.
 
 from ._boundary import SVMBoundaryDisplay
 from ._heat_map import SearchHeatMapDisplay
+from ._matplotlib import imported as imported
 
 __all__ = ["SVMBoundaryDisplay", "SearchHeatMapDisplay"]
 

@@ -28,6 +28,7 @@ from ._regression import SVR, NuSVR
 from ._reporting import convergence_log as convergence_log
 from ._reporting import progress_bar as progress_bar
 from ._reporting import warn_if_uncertified as warn_if_uncertified
+from ._task import MOST_CLASSES as MOST_CLASSES
 from ._task import function_for as function_for
 from ._task import gram_for as gram_for
 from ._task import options_for as options_for

@@ -12,7 +12,7 @@ from command_line import Terminal, attempt, run
 import mltk
 from mltk.cli import _console
 from mltk.cli._commands import COMMANDS
-from mltk.io import _model_file
+from mltk.io import _model_format
 
 DOCS = Path(__file__).parents[2] / "docs"
 HEADER = "svm_type nu_svr\nkernel_type linear\nnr_class 2\nrho 0\ntotal_sv "
@@ -103,7 +103,7 @@ def test_a_run_that_ends_while_writing_leaves_the_old_file(error, status, messag
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(_model_file, "format_rows", fail)
+    monkeypatch.setattr(_model_format, "format_rows", fail)
     assert attempt("train data out") == (status, "", f"mltk train: {message}.\n")
     assert_files_untouched()
 
@@ -120,7 +120,7 @@ def test_a_run_that_ends_while_writing_leaves_the_old_file(error, status, messag
     ],
 )
 def test_progress_shows_on_a_terminal_unless_quiet(line, title, monkeypatch):
-    monkeypatch.setattr(_console, "PATIENCE", 0)
+    monkeypatch.setattr(_console, "BAR_DELAY", 0)
     assert title in attempt(line, Terminal).err
     assert attempt(f"{line} -q", Terminal).err == ""
     run(line)

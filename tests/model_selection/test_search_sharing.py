@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
-from optimality import kkt_violations
 from search_support import GRID, TIGHT, assert_same_scores, classes, like_grid_search, prefixed
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_blobs
@@ -15,6 +14,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 
 from mltk._solvers.dual import solve
+from mltk.compare import kkt_violations
 from mltk.model_selection import SVMSearchCV, _shared_kernels
 from mltk.model_selection._predictions import Predictions
 from mltk.svm import SVC, SVR, NuSVR

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from optimality import kkt_violations
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from twins import classes, dense, task
 
 from mltk import svm
+from mltk.compare import kkt_violations
 from mltk.svm import SVC
 
 

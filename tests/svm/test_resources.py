@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from optimality import kkt_violations
 from twins import ESTIMATORS, classes, task, values_of
 
 from mltk import svm
 from mltk._solvers.dual import solve
+from mltk.compare import kkt_violations
 from mltk.svm import SVC
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from optimality import kkt_violations
 from sklearn.base import clone
 from twins import ESTIMATORS, task, values_of
 
 from mltk import svm
+from mltk.compare import kkt_violations
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
