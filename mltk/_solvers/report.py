@@ -78,8 +78,8 @@ class Report:
             reached = "without a margin"
         elif not float(f"{violation[worst]:.3g}") > self.tol:
             reached = (
-                f"with a KKT violation that rounding leaves open up to "
-                f"{violation[worst] + 2 * accuracy[worst]:.4g} (tol={self.tol:g})"
+                f"at a KKT violation of up to "
+                f"{violation[worst] + 2 * accuracy[worst]:.4g} with rounding (tol={self.tol:g})"
             )
         cause = CAUSE_AND_CURE[Outcome(int(outcome[worst]))]
         return Failure(f"The solver terminated early{where}, {reached}, because {cause}.", cause)
