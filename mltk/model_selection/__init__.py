@@ -1,9 +1,14 @@
 """Tune an SVM's parameters by cross-validation, sharing work between the candidates.
 
-`_plan` sorts the candidates by what they can share, `_tasks` cuts that into units of work and
-`_dispatch` runs those through joblib, on `_threads` or a `_cluster`. A unit prepares a `_fold` and
-takes each `_walk` along C on it, with `_shared_kernels` or running `_predictions`. The `_judge`
-applies the `_scoring` to each fit, and `_results` puts the records together.
+A search goes through these modules in order:
+
+- `_search`: the estimator. It checks the arguments, picks the best candidate and refits it.
+- `_plan`: groups the candidates by their preprocessing, and each group into paths of rising C.
+- `_run`: runs a task per group and split, on threads or on a joblib backend such as Dask.
+- `_data`: cuts out one split's rows, and fits the preprocessing on its training rows.
+- `_fit`: trains along a path of C, from stored kernel values where that is faster.
+- `_score`: applies the scorers to each fit.
+- `_report`: turns the records of all fits into `cv_results_` and warnings.
 """
 
 from ._search import SVMSearchCV

@@ -1,4 +1,4 @@
-"""Sort a grid's candidates by the work that they can share."""
+"""Group a search's candidates by the work that they can share."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
-from ..svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from ..svm._base import BaseSVM
+from .._solvers import KERNELS
+from ..svm import ESTIMATORS, KernelSVM
 
 Parameters: TypeAlias = Mapping[str, Any]
 
@@ -21,16 +22,16 @@ GUIDE_GAMMA = [2.0**power for power in range(-15, 4, 2)]
 
 
 @dataclass(frozen=True)
-class Walk:
-    """Candidates whose last steps differ only in C, which rises. Often there is just one."""
+class CPath:
+    """Candidates that differ only in the last step's C, in rising order. Often there is one."""
 
-    estimator: BaseEstimator  # the first one's last step
+    estimator: Any  # the first candidate's last step
     candidates: list[int]
-    later_C: list[float]
+    Cs: list[Any]  # [None] for a single candidate that is fitted as it stands
 
     @property
     def kernel(self) -> tuple[Any, ...]:
-        """Sorts the walks by kernel, with the largest gamma, usually the slowest, first."""
+        """Sorts paths by kernel, with the largest gamma, usually the slowest, first."""
         kind, gamma, *others = (
             getattr(self.estimator, name, "") for name in ("kernel", "gamma", "degree", "coef0")
         )
@@ -38,41 +39,52 @@ class Walk:
 
 
 @dataclass(frozen=True)
-class Setting:
-    """The candidates that agree on everything before the last step."""
+class CandidateGroup:
+    """The candidates that have the same preprocessing: everything around the last step."""
 
-    estimator: BaseEstimator  # the whole, with those parameters set
-    has_earlier_steps: bool
-    walks: list[Walk]
+    estimator: Any  # one of the candidates, whole
+    last_name: str  # the parameter that holds the last step; empty if there is no preprocessing
+    is_pairwise: bool  # whether X is a kernel matrix
+    paths: list[CPath]
 
     @property
     def n_candidates(self) -> int:
-        return sum(len(walk.candidates) for walk in self.walks)
+        return sum(len(path.candidates) for path in self.paths)
 
 
 def is_own_svm(estimator: object) -> bool:
-    """Whether the search may go round `fit`, which a subclass could have changed."""
-    return type(estimator) in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)
+    """Whether the search may train without calling `fit`, which a subclass may have changed."""
+    return type(estimator) in ESTIMATORS.values()
 
 
-def last_step(estimator: Any) -> tuple[str, Any]:
-    """The innermost last step, and what the names of its parameters start with."""
-    prefix = ""
-    while isinstance(estimator, Pipeline) and estimator.steps:
+def last_step(estimator: Any, in_subclasses: bool = False) -> tuple[str, Any]:
+    """The innermost last step of nested pipelines, and the parameter name that reaches it.
+
+    By default a subclass of Pipeline counts as a step, as it may pass its data on differently.
+    """
+    names = []
+    while type(estimator) is Pipeline or (in_subclasses and isinstance(estimator, Pipeline)):
+        if not estimator.steps or not hasattr(estimator.steps[-1][1], "fit"):
+            break
         name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
-    return prefix, estimator
+        names.append(name)
+    return "__".join(names), estimator
+
+
+def nested_name(*names: str) -> str:
+    """The name of a parameter of a parameter, as `set_params` takes it."""
+    return "__".join(filter(None, names))
 
 
 def default_grid(estimator: BaseEstimator) -> dict[str, list[float]]:
     """The guide's values for C and gamma, as far as the SVM has them."""
-    prefix, svm = last_step(estimator)
+    name, svm = last_step(estimator, in_subclasses=True)
     _require_svm([svm])
     grid = {}
     if hasattr(svm, "C"):
-        grid[f"{prefix}C"] = GUIDE_C
-    if svm.kernel in ("poly", "rbf", "sigmoid"):
-        grid[f"{prefix}gamma"] = GUIDE_GAMMA
+        grid[nested_name(name, "C")] = GUIDE_C
+    if svm.kernel in KERNELS and "gamma" in KERNELS[svm.kernel].parameters:
+        grid[nested_name(name, "gamma")] = GUIDE_GAMMA
     if not grid:
         raise ValueError(
             f"The default grid is over C and gamma, and {type(svm).__name__} with "
@@ -87,64 +99,51 @@ def with_parameters(estimator: Any, parameters: Parameters) -> Any:
     return estimator.set_params(**clone(dict(parameters), safe=False)) if parameters else estimator
 
 
-def plan(estimator: BaseEstimator, candidates: Sequence[Parameters]) -> list[Setting]:
-    """Group the candidates. Unknown parameter names raise here, before any work is done."""
-    # A subclass of Pipeline may pass its data on differently, as those with resampling steps do.
-    if type(estimator) is Pipeline and not any("steps" in each for each in candidates):
-        settings = _pipeline_settings(estimator, candidates)
-    else:
-        settings = [Setting(estimator, False, _walks(estimator, dict(enumerate(candidates))))]
-    _require_svm([last_step(walk.estimator)[1] for each in settings for walk in each.walks])
-    return settings
-
-
-def _pipeline_settings(pipeline: Pipeline, candidates: Sequence[Parameters]) -> list[Setting]:
-    name = pipeline.steps[-1][0]
-    # With routing, the last step's requests decide what the pipeline does with its metadata.
+def plan(estimator: BaseEstimator, candidates: Mapping[int, Parameters]) -> list[CandidateGroup]:
+    """Group numbered candidates. Unknown parameter names raise here, before any work is done."""
+    # With metadata routing, the last step's requests decide what the other steps receive.
     is_routing = get_config()["enable_metadata_routing"]
-    earlier: dict[Hashable, Parameters] = {}
-    last: dict[Hashable, dict[int, Parameters]] = defaultdict(dict)
-    for index, candidate in enumerate(candidates):
-        own = {
+    groups: dict[Hashable, CandidateGroup] = {}
+    for indices, Cs in _paths(estimator, candidates):
+        whole = with_parameters(estimator, candidates[indices[0]])
+        name, last = last_step(whole)
+        preprocessing = {
             key: value
-            for key, value in candidate.items()
-            if key.startswith(f"{name}__") or (key == name and not is_routing)
+            for key, value in candidates[indices[0]].items()
+            if name and not key.startswith(f"{name}__") and (key != name or is_routing)
         }
-        others = {key: value for key, value in candidate.items() if key not in own}
-        earlier[_identity(others)] = others
-        last[_identity(others)][index] = own
-    settings = []
-    for key, parameters in earlier.items():
-        whole = with_parameters(pipeline, parameters)
-        walks = _walks(Pipeline(whole.steps[-1:]), last[key], step=name)
-        settings.append(Setting(whole, True, walks))
-    return settings
+        is_pairwise = isinstance(whole, BaseEstimator) and get_tags(whole).input_tags.pairwise
+        group = CandidateGroup(whole, name, is_pairwise, [])
+        group = groups.setdefault((_identity(preprocessing), name, is_pairwise), group)
+        group.paths.append(CPath(last, indices, Cs))
+    for group in groups.values():
+        group.paths.sort(key=lambda path: path.kernel)
+    paths = [path for group in groups.values() for path in group.paths]
+    _require_svm([last_step(path.estimator, in_subclasses=True)[1] for path in paths])
+    return list(groups.values())
 
 
-def _walks(
-    estimator: BaseEstimator, candidates: Mapping[int, Parameters], step: str | None = None
-) -> list[Walk]:
-    """The walks of the estimator itself or, if it is a pipeline, of its only `step`."""
-    C = f"{step}__C" if step else "C"
-    alike = defaultdict(list)
+def _paths(
+    estimator: BaseEstimator, candidates: Mapping[int, Parameters]
+) -> list[tuple[list[int], list[Any]]]:
+    """The candidates of each path, and their values of C."""
+    C_names: dict[Hashable, str] = {}
+    paths = defaultdict(list)
     for index, candidate in candidates.items():
-        is_step = isinstance(candidate.get(C), Real) and candidate[C] > 0
-        others = {key: value for key, value in candidate.items() if key != C}
-        alike[_identity(others) if is_step else index].append(index)
-
-    def build(index: int) -> BaseEstimator:
-        built = with_parameters(estimator, candidates[index])
-        return built.steps[-1][1] if step else built
-
-    walks = []
-    for indices in alike.values():
-        indices.sort(key=lambda index: candidates[index].get(C, 0))
-        first = build(indices[0])
-        if is_own_svm(first):
-            walks.append(Walk(first, indices, [candidates[index][C] for index in indices[1:]]))
-        else:
-            walks += [Walk(build(index), [index], []) for index in indices]
-    return sorted(walks, key=lambda walk: walk.kernel)
+        # Building an estimator is slow, and only values that are not numbers can replace a step.
+        steps = {key: value for key, value in candidate.items() if not isinstance(value, Real)}
+        if (key := _identity(steps)) not in C_names:
+            name, last = last_step(with_parameters(estimator, steps))
+            C_names[key] = nested_name(name, "C") if is_own_svm(last) else ""
+        others = dict(candidate)
+        C = others.pop(C_names[key], None)
+        paths[_identity(others) if isinstance(C, Real) and float(C) > 0 else index].append(
+            (C, index)
+        )
+    return [
+        ([index for _, index in path], [None] if isinstance(key, int) else [C for C, _ in path])
+        for key, path in zip(paths, map(sorted, paths.values()), strict=True)
+    ]
 
 
 def _identity(parameters: Parameters) -> Hashable:
@@ -156,7 +155,7 @@ def _identity(parameters: Parameters) -> Hashable:
 
 
 def _require_svm(last_steps: Sequence[object]) -> None:
-    if not any(isinstance(step, BaseSVM) for step in last_steps):
+    if not any(isinstance(step, KernelSVM) for step in last_steps):
         kinds = sorted({f"{type(step).__module__}.{type(step).__name__}" for step in last_steps})
         raise TypeError(
             "SVMSearchCV needs an estimator from mltk.svm, bare or as the last step of a Pipeline. "

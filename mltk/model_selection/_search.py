@@ -2,28 +2,57 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from numbers import Integral
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import process_routing
 
-from ..svm._data import canonical, count_rows
-from ..svm._pickling import VersionedEstimator
-from ._arguments import check_arguments, check_refit_metric
-from ._dispatch import run_tasks
-from ._fold import Split, as_indices, metadata_for
-from ._plan import Parameters, default_grid, last_step, plan, with_parameters
-from ._results import metric_names, report_failures, report_unconverged, tabulate
-from ._scoring import Scoring
-from ._tasks import Task
+from .._solvers import canonical, count_rows
+from ..svm import Rule, VersionedEstimator, check_parameters, convergence_log
+from ._data import Split
+from ._plan import Parameters, default_grid, plan, with_parameters
+from ._report import metric_names, report_failures, report_unconverged, tabulate
+from ._run import ProgressBar, Runner, Task
+from ._score import Scoring
+
+# The splitter and the scorer check their own arguments.
+RULES = {
+    "estimator": Rule(
+        lambda value: hasattr(value, "fit") and not isinstance(value, type),
+        "an estimator instance, such as SVC()",
+    ),
+    "param_grid": Rule(
+        lambda value: value is None or isinstance(value, Mapping | list | tuple),
+        "a dict, a list of dicts, or None",
+    ),
+    "n_jobs": Rule(
+        lambda value: value is None or (isinstance(value, Integral) and value != 0),
+        "an integer other than 0, or None",
+    ),
+    "refit": Rule(
+        lambda value: isinstance(value, bool | np.bool_ | str) or callable(value),
+        "True or False, the name of a metric, or a callable",
+    ),
+    "verbose": Rule(
+        lambda value: isinstance(value, Integral | np.bool_) and int(value) >= 0,
+        "an integer of 0 or more",
+    ),
+    "pre_dispatch": Rule(
+        lambda value: isinstance(value, str) or (isinstance(value, Integral) and int(value) > 0),
+        "an integer above 0, or an expression such as '2*n_jobs'",
+    ),
+    "error_score": Rule(
+        lambda value: isinstance(value, Real) or (isinstance(value, str) and value == "raise"),
+        "'raise' or a number",
+    ),
+    "return_train_score": Rule(lambda value: isinstance(value, bool | np.bool_), "True or False"),
+}
 
 
 class SVMSearchCV(GridSearchCV, VersionedEstimator):
@@ -146,45 +175,46 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         FitFailedWarning
             Once, for all the fits that raised.
         """
-        check_arguments(vars(self))
+        check_parameters("SVMSearchCV", vars(self), RULES)
         grid = default_grid(self.estimator) if self.param_grid is None else self.param_grid
         candidates = list(ParameterGrid(grid))
         if not candidates:
             raise ValueError("No fits were performed: param_grid has no candidates.")
-        settings = plan(self.estimator, candidates)
-        scoring = Scoring(self.estimator, self.scoring, self.error_score)
+        groups = plan(self.estimator, dict(enumerate(candidates)))
+        scoring = Scoring(
+            self.estimator, self.scoring, self.error_score, bool(self.return_train_score)
+        )
         names = list(scoring.scorer) if isinstance(scoring.scorer, dict) else None
-        check_refit_metric(self.refit, names)
-        fit_params, split_params, score_params = self._route(params)
-        splits = self._splits(X, y, fit_params, split_params, score_params)
+        _check_refit_metric(self.refit, names)
+        splits = self._splits(X, y, *self._route(params, scoring))
 
-        with_train = bool(self.return_train_score)
-        tasks = [
-            Task(setting, split, setting.walks, scoring, with_train)
-            for setting in settings
-            for split in splits
-        ]
-        with _solver_warnings_held_back():
-            records = run_tasks(tasks, X, y, self.n_jobs, self.pre_dispatch, bool(self.verbose))
+        tasks = [Task(group, split, group.paths, scoring) for group in groups for split in splits]
+        n_fits = len(candidates) * len(splits)
+        with ProgressBar(
+            desc="SVMSearchCV", total=n_fits, unit="fit", disable=not self.verbose
+        ) as bar:
+            records = Runner(X, y, self.n_jobs, self.pre_dispatch, bar).run(tasks)
         records.sort(key=lambda record: (record.candidate, record.split))
         report_failures(records, self.error_score)
         names = names or metric_names(records)  # a callable tells only by what it returns
-        check_refit_metric(self.refit, names)
-        parts = ["test", "train"] if with_train else ["test"]
+        _check_refit_metric(self.refit, names)
+        parts = ["test", "train"] if scoring.with_train else ["test"]
         results = tabulate(records, candidates, names, parts, self.error_score)
 
         fitted = self._choose(results, bool(names))
         fitted.update(cv_results_=results, scorer_=scoring.scorer)
         fitted.update(n_splits_=len(splits), multimetric_=bool(names))
-        if self.refit:
-            fitted |= self._refit(fitted["best_params_"], X, y, fit_params)
+        with convergence_log() as refit_failures:
+            if self.refit:
+                fitted |= self._refit(fitted["best_params_"], X, y, splits[0].fit_params)
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = kept | fitted
-        _, refitted = last_step(fitted.get("best_estimator_"))
-        report_unconverged(records, candidates, not getattr(refitted, "fit_status_", 0))
+        report_unconverged(records, candidates, not refit_failures)
         return self
 
-    def _route(self, params: Parameters) -> tuple[Parameters, Parameters, Parameters]:
+    def _route(
+        self, params: Parameters, scoring: Scoring
+    ) -> tuple[Parameters, Parameters, Parameters]:
         """The metadata for the estimator, the splitter and the scorer."""
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", **params)
@@ -195,6 +225,12 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
             )
         fit_params = dict(params)
         groups, weights = fit_params.pop("groups", None), params.get("sample_weight")
+        for scorer in () if weights is None else scoring.unweighted.values():
+            warnings.warn(
+                f"The scoring {getattr(scorer, '__name__', scorer)} does not support "
+                "sample_weight, so the fits are weighted and its scores are not.",
+                stacklevel=3,
+            )
         return fit_params, {"groups": groups}, {} if weights is None else {"sample_weight": weights}
 
     def _splits(
@@ -208,17 +244,12 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         if X is None:
             raise ValueError("SVMSearchCV needs data, but X is None.")
         X, y = indexable(canonical(X), y)  # refuses a malformed sparse X before SciPy indexes it
-        splitter, n_rows = (
-            check_cv(self.cv, y, classifier=is_classifier(self.estimator)),
-            count_rows(X),
-        )
-        splits = []
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        rows, splits = np.arange(count_rows(X)), []
         for number, sides in enumerate(splitter.split(X, y, **split_params)):
-            train, test = (as_indices(rows, n_rows) for rows in sides)
-            shares = (train, fit_params), (train, score_params), (test, score_params)
-            splits.append(
-                Split(number, train, test, *(metadata_for(*each, n_rows) for each in shares))
-            )
+            # A splitter may give masks, lists or negative indices.
+            train, test = (rows[np.asarray(side)] if len(side) else rows[:0] for side in sides)
+            splits.append(Split(number, train, test, fit_params, score_params))
         if not splits:
             raise ValueError("No fits were performed: cv gave no splits. Is it a used-up iterator?")
         return splits
@@ -245,8 +276,7 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
     def _refit(self, best: Parameters, X: Any, y: Any, fit_params: Parameters) -> dict[str, Any]:
         """The attributes that come from fitting the best candidate on all the data."""
         estimator, start = with_parameters(self.estimator, best), time.perf_counter()
-        with _solver_warnings_held_back():
-            estimator.fit(*indexable(*((X,) if y is None else (X, y))), **fit_params)
+        estimator.fit(*indexable(*((X,) if y is None else (X, y))), **fit_params)
         fitted = {"best_estimator_": estimator, "refit_time_": time.perf_counter() - start}
         if hasattr(estimator, "feature_names_in_"):
             fitted["feature_names_in_"] = estimator.feature_names_in_
@@ -258,9 +288,10 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         raise AttributeError("SVMSearchCV calls no callbacks. For progress, set verbose=1.")
 
 
-@contextmanager
-def _solver_warnings_held_back() -> Iterator[None]:
-    """The search sums them up. scikit-learn's `Parallel` takes the filter to the workers."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The solver terminated early", ConvergenceWarning)
-        yield
+def _check_refit_metric(refit: Any, metrics: Sequence[str] | None) -> None:
+    """With several metrics, `refit` must say how to choose."""
+    if metrics and refit and not callable(refit) and refit not in metrics:
+        raise ValueError(
+            "For multi-metric scoring, the parameter refit must be set to a scorer key "
+            f"({', '.join(map(repr, metrics))}), a callable or False. Got {refit!r}."
+        )

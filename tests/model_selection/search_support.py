@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 
+from mltk._solvers import folds, training
 from mltk.model_selection import SVMSearchCV
 
 TIGHT = 1e-8  # a tol at which a warm and a cold start predict alike
@@ -20,6 +21,19 @@ def classes(n_rows=90, n_features=5, n_classes=2):
 def targets(n_rows=90, n_features=5):
     X, _ = classes(n_rows, n_features)
     return X, np.sin(X[:, 0]) + X[:, 1] / 2
+
+
+def on_training(monkeypatch, observe):
+    """Call observe(options, fits) after every batch that the search or an estimator trains."""
+    original = training.train_batch
+
+    def spy(jobs, options, **keywords):
+        fits = original(jobs, options, **keywords)
+        observe(options, fits)
+        return fits
+
+    for module in (training, folds):
+        monkeypatch.setattr(module, "train_batch", spy)
 
 
 def prefixed(step, grid):

@@ -7,14 +7,13 @@ import threading
 import joblib
 import numpy as np
 import pytest
-from search_support import GRID, assert_same_scores, classes, like_grid_search
+from search_support import GRID, assert_same_scores, classes, like_grid_search, on_training
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
 
-from mltk._solvers.dual import solve
-from mltk._solvers.parallel.threads import default_thread_count
+from mltk._solvers import default_thread_count
 from mltk.model_selection import SVMSearchCV
 from mltk.svm import SVC, NuSVC
 
@@ -100,13 +99,10 @@ def test_bad_arguments_are_named(arguments, error, message):
 
 
 def test_the_search_divides_the_cores_among_its_workers(monkeypatch):
-    counts, original, blas_before = [], solve.run_jobs, threadpool_info()
-
-    def spy(function, jobs, n_threads, max_at_once):
-        counts.append(n_threads)
-        return original(function, jobs, n_threads, max_at_once)
-
-    monkeypatch.setattr(solve, "run_jobs", spy)
+    counts, blas_before = [], threadpool_info()
+    on_training(
+        monkeypatch, lambda options, _: counts.append(options.n_threads or default_thread_count())
+    )
     n_cores = default_thread_count()
     SVMSearchCV(SVC(), {"C": [1]}, cv=n_cores + 1, n_jobs=-1, refit=False).fit(*classes(4000))
     assert set(counts) == {1}

@@ -1,22 +1,30 @@
 """What the search shares is really shared, and changes no score."""
 
 import tracemalloc
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
-from search_support import GRID, TIGHT, assert_same_scores, classes, like_grid_search, prefixed
+from search_support import (
+    GRID,
+    TIGHT,
+    assert_same_scores,
+    classes,
+    like_grid_search,
+    on_training,
+    prefixed,
+)
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_blobs
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 
-from mltk._solvers.dual import solve
+from mltk._solvers import PathValues, decision_values
 from mltk.compare import kkt_violations
-from mltk.model_selection import SVMSearchCV, _shared_kernels
-from mltk.model_selection._predictions import Predictions
+from mltk.model_selection import SVMSearchCV, _fit
 from mltk.svm import SVC, SVR, NuSVR
 
 X, y = classes()
@@ -41,28 +49,23 @@ class NotingScaler(TransformerMixin, BaseEstimator):
 
 @pytest.fixture
 def solutions(monkeypatch):
-    """Every solution that the solver reaches."""
-    found, original = [], solve.solve
-
-    def spy(*args):
-        found.append(original(*args))
-        return found[-1]
-
-    monkeypatch.setattr(solve, "solve", spy)
+    """The report of every fit that the solver makes."""
+    found = []
+    on_training(monkeypatch, lambda _, fits: found.extend(fit.report for fit in fits))
     return found
 
 
 @pytest.fixture
 def measurings(monkeypatch):
     """For each attempt to store a fold's distances or products, whether it succeeded."""
-    found, original = [], _shared_kernels._measure
+    found, original = [], _fit._measure
 
     def spy(*args, **kwargs):
         measures = original(*args, **kwargs)
         found.append(measures is not None)
         return measures
 
-    monkeypatch.setattr(_shared_kernels, "_measure", spy)
+    monkeypatch.setattr(_fit, "_measure", spy)
     return found
 
 
@@ -76,12 +79,12 @@ def test_earlier_steps_are_fitted_once_per_fold_and_setting_on_the_training_rows
     assert sorted(NotingScaler.fits) == sorted(expected)
 
 
-def test_a_walk_along_C_takes_fewer_steps_than_cold_starts(solutions):
+def test_a_path_of_C_takes_fewer_steps_than_cold_starts(solutions):
     steps = []
     for kind in (SVMSearchCV, GridSearchCV):
         solutions.clear()
         kind(SVC(), {"C": np.geomspace(1, 4, 12)}, cv=2, refit=False).fit(*classes(400))
-        steps.append(sum(each.n_steps for each in solutions))
+        steps.append(sum(each.n_steps.sum() for each in solutions))
     assert steps[0] < 0.8 * steps[1]
 
 
@@ -93,7 +96,7 @@ def test_a_larger_C_that_cannot_change_the_solution_is_not_solved(solutions):
     assert_same_scores(search, GridSearchCV(SVC(), grid, cv=3, scoring="roc_auc").fit(*blobs))
 
 
-def test_a_class_with_a_small_weight_keeps_the_walk_going():
+def test_a_class_with_a_small_weight_keeps_the_path_going():
     blobs = make_blobs(60, centers=[[0, 0], [5, 5]], random_state=0)
     model = SVC(class_weight={0: 1e-5}, tol=TIGHT)
     scoring = lambda svm, X, y: svm.decision_function(X).mean()  # noqa: E731
@@ -170,15 +173,15 @@ def test_the_scores_are_the_same_for_any_number_of_workers(data, atol):
 )
 def test_running_predictions_equal_fresh_ones(monkeypatch, form, model, n_classes, metric):
     X, y = classes(1600, n_classes=n_classes)
-    inputs, original = [], Predictions.input_for
+    inputs, original = [], PathValues.update
 
-    def checked(self, svm):
-        inputs.append(original(self, svm))
-        fresh = svm._map_values(self.rows, np.transpose).T
-        assert_allclose(inputs[-1].values, fresh, rtol=0, atol=1e-9)
+    def checked(self, model):
+        inputs.append(original(self, model))
+        fresh = decision_values(replace(model, vectors=form(X)[model.support]), form(X)[1400:])
+        assert_allclose(inputs[-1], fresh, rtol=0, atol=1e-9)
         return inputs[-1]
 
-    monkeypatch.setattr(Predictions, "input_for", checked)
+    monkeypatch.setattr(PathValues, "update", checked)
     options = {"scoring": metric, "cv": [(np.arange(1400), np.arange(1400, 1600))]}
     grid = {"C": [1e-9, 0.01, 0.03, 0.1, 1, 1, 7]}
     found = SVMSearchCV(model, grid, error_score="raise", **options).fit(form(X), y)

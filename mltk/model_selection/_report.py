@@ -1,4 +1,4 @@
-"""Put the records of all fits together, as scikit-learn's `cv_results_` and warnings."""
+"""Turn the records of all fits into scikit-learn's `cv_results_` and warnings."""
 
 import warnings
 from collections import Counter
@@ -12,10 +12,17 @@ from scipy.stats import rankdata
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
 from ._plan import Parameters
-from ._scoring import Scores
 
 MOST_NAMED = 3  # candidates, in a warning
 STACK_LEVEL = 3  # the caller of `fit`
+
+
+@dataclass
+class Scores:
+    """A candidate's scores on one set of rows."""
+
+    values: float | dict[str, float] | None = None  # None if all the metrics failed
+    errors: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -108,12 +115,6 @@ def report_failures(records: Sequence[Record], error_score: Any) -> None:
     if errors := [error for each in scores for error in each.errors]:
         warnings.warn(
             f"Scoring failed, and gives {error_score}. {hint}{_count(errors, 'scores')}",
-            stacklevel=STACK_LEVEL,
-        )
-    for scorer in dict.fromkeys(scorer for each in scores for scorer in each.unweighted):
-        warnings.warn(
-            f"The scoring {scorer} does not support sample_weight, so the fits are weighted and "
-            "its scores are not.",
             stacklevel=STACK_LEVEL,
         )
 

@@ -1,0 +1,145 @@
+"""One split of the data, as it reaches the last step of a pipeline."""
+
+import time
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import joblib
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from .._solvers import Indices, count_rows
+from ._plan import CandidateGroup, Parameters, last_step
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows of one split, and the metadata of all rows."""
+
+    number: int
+    train: Indices
+    test: Indices
+    fit_params: Parameters
+    score_params: Parameters
+
+
+class Recorder(BaseEstimator):
+    """Takes the last step's place, so that the pipeline itself does the fitting and routing."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Keep the arguments."""
+        self.arguments_ = X, y, params
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Request what the real step requests."""
+        return get_routing_for_object(self.estimator)
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """An estimator fitted up to its last step, and the arguments of that step's `fit`."""
+
+    estimator: Any
+    X: Any  # None if transforming the training rows gives the same
+    y: Any
+    fit_params: Parameters
+    seconds: float
+
+
+class FoldData:
+    """The caller's data under one split, before and after a group's preprocessing."""
+
+    def __init__(self, X: Any, y: Any, split: Split, group: CandidateGroup) -> None:
+        self._X, self._y = indexable(X, y)
+        self.split, self.group = split, group
+        self.preprocessing: Preprocessing | None = None
+        self._transformed: dict[int, Any] = {}
+
+    def X(self, rows: Indices) -> Any:
+        """A copy of these rows. Of a kernel matrix, only the training rows' columns."""
+        if not self.group.is_pairwise:
+            return _safe_indexing(self._X, rows)
+        if getattr(self._X, "shape", None) != (count_rows(self._X),) * 2:
+            raise ValueError("With a precomputed kernel, X must be a square array or matrix.")
+        return _safe_indexing(_safe_indexing(self._X, rows), self.split.train, axis=1)
+
+    def y(self, rows: Indices) -> Any:
+        """The targets of these rows, if there are any."""
+        return None if self._y is None else _safe_indexing(self._y, rows)
+
+    def metadata(self, rows: Indices, params: Parameters) -> Parameters:
+        """These rows of each value that has an entry per row, and the other values whole."""
+        n_rows = count_rows(self._X)
+
+        def is_per_row(value: Any) -> bool:
+            if hasattr(value, "shape"):
+                return tuple(value.shape[:1]) == (n_rows,)
+            return isinstance(value, list | tuple | range) and len(value) == n_rows
+
+        return {
+            name: _safe_indexing(indexable(value)[0], rows) if is_per_row(value) else value
+            for name, value in params.items()
+        }
+
+    def fit_preprocessing(self) -> Preprocessing:
+        """Fit everything but the last step, on the training rows alone."""
+        start, whole = time.perf_counter(), clone(self.group.estimator)
+        whole.set_params(**{self.group.last_name: Recorder(last_step(whole)[1])})
+        X, y, params = self.training_arguments()
+        whole.fit(X, y, **params)
+        X, y, params = vars(last_step(whole)[1]).pop("arguments_")
+        self.preprocessing = Preprocessing(whole, X, y, params, time.perf_counter() - start)
+        return self.preprocessing
+
+    def without_rows(self, preprocessing: Preprocessing) -> Preprocessing:
+        """The preprocessing to send to other workers: without X, if they can compute it."""
+        try:
+            is_same = joblib.hash(self.transformed(self.split.train)) == joblib.hash(
+                preprocessing.X
+            )
+        except Exception:  # scoring meets the same error, and reports it
+            is_same = False
+        return replace(preprocessing, X=None) if is_same else preprocessing
+
+    def training_arguments(self) -> tuple[Any, Any, Parameters]:
+        """X, y and the metadata for the next `fit`: the last step's, once preprocessed."""
+        rows, fitted = self.split.train, self.preprocessing
+        if not fitted:
+            return self.X(rows), self.y(rows), self.metadata(rows, self.split.fit_params)
+        return self.transformed(rows) if fitted.X is None else fitted.X, fitted.y, fitted.fit_params
+
+    def transformed(self, rows: Indices) -> Any:
+        """The split's `train` or `test` rows, as the last step gets them to predict."""
+        if id(rows) not in self._transformed:
+            X = self.X(rows)
+            self._transformed[id(rows)] = (
+                _transform(self.preprocessing.estimator, X) if self.preprocessing else X
+            )
+        return self._transformed[id(rows)]
+
+    def whole(self, last: Any) -> Any:
+        """The fitted candidate that ends in this fitted step."""
+        return _ending_in(self.preprocessing.estimator, last) if self.preprocessing else last
+
+
+def _transform(estimator: Any, X: Any) -> Any:
+    if isinstance(estimator, Recorder):
+        return X
+    for _, step in estimator.steps[:-1]:
+        if step is not None and step != "passthrough":
+            X = step.transform(X)
+    return _transform(estimator.steps[-1][1], X)
+
+
+def _ending_in(estimator: Any, last: Any) -> Any:
+    if isinstance(estimator, Recorder):
+        return last
+    estimator, (name, inner) = copy(estimator), estimator.steps[-1]
+    estimator.steps = [*estimator.steps[:-1], (name, _ending_in(inner, last))]
+    return estimator
