@@ -6,6 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from mltk._solvers.dual.problem import Problem
+from mltk._solvers.dual.starts import start_cold, start_warm
+from mltk._solvers.dual.variables import Variables
 from mltk._solvers.kernels.functions import KernelFunction
 
 KERNELS = {
@@ -104,6 +106,31 @@ def general(n_variables, n_groups=1, seed=0):
         ),
     )
     return X, replace(problem, sums=tuple(np.bincount(groups_of(problem), problem.start)))
+
+
+def first_problem(batch):
+    """The problem of a batch that has only two classes."""
+    signs = np.repeat([1.0, -1.0], np.diff(batch.starts))
+    bound = signs * batch.C[0] * batch.bounds
+    return Problem(
+        batch.rows,
+        signs * batch.linear,
+        np.minimum(bound, 0),
+        np.maximum(bound, 0),
+        sums=tuple(batch.sums[0]),
+        groups=(bound < 0).astype(np.uint8) if batch.sums.shape[1] == 2 else None,
+    )
+
+
+def started(problem, guess=None, growth=1.0):
+    """The problem with a cold start, or with a warm one near the guess."""
+    variables = Variables.of(problem)
+    if guess is None:
+        start_cold(variables)
+    else:
+        np.asarray(variables.beta)[:] = guess
+        start_warm(variables, growth)
+    return replace(problem, start=np.array(variables.beta))
 
 
 ESTIMATORS = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]

@@ -10,9 +10,10 @@ From the top down:
 
 task, report, model   What to train; how training ended; what it produced.
 training              Turns tasks into dual problems, and their solutions into models.
-folds, calibration    The cross-validation loop; Platt scaling by way of it.
-prediction            Decision values. `multiclass` turns them into votes and probabilities.
-dual/                 Solves one problem. `decomposition.pyx` is the outer loop.
+folds, calibration    The cross-validation loop; Platt scaling by way of it, with loops in `platt`.
+prediction            Decision values.
+multiclass            Turns those into votes and probabilities, with loops in `one_vs_one`.
+dual/                 Solves a batch of problems, one by one. `decomposition.pyx` is the outer loop.
 kernels/              Computes blocks and products of a kernel matrix, tile by tile.
 parallel/, simd/      The thread pool; the vector loops in C.
 
@@ -20,6 +21,7 @@ Glossary:
 
 task           One SVM to train: its type, targets, weights and C or nu.
 problem        One quadratic program. A classification task has one per pair of classes.
+batch          The problems of one task, which share their variables' rows and bounds.
 beta           A problem's signed variables, y * alpha in the usual notation.
 group          Variables whose sum is fixed. The nu forms have two groups, the others one.
 free           Strictly between its bounds.

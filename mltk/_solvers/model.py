@@ -94,7 +94,13 @@ class Model:
         return sp.csr_array((self.coef[against, columns], (pairs, columns)), shape=shape)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
+def class_pairs(n_classes: int) -> Indices:
+    """The (n_pairs, 2) classes of each pair: (0, 1), (0, 2), ..., (1, 2), ..."""
+    return np.column_stack(np.triu_indices(n_classes, 1))
+
+
+@lru_cache(maxsize=4)
 def pairs_of_classes(n_classes: int) -> Indices:
     """Row c numbers the pairs of class c with each other class, in class order."""
     table = np.zeros((n_classes, n_classes), dtype=np.intp)

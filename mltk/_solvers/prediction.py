@@ -14,6 +14,7 @@ from .kernels.functions import Gram
 from .kernels.layout import centre_of, subtract, without_unused_features
 from .kernels.rows import distances_or_products
 from .model import Model, pairs_of_classes, weight_vectors, without_offset
+from .one_vs_one import pair_sums
 from .parallel.pool import Worker
 from .parallel.threads import run_jobs, useful_threads
 
@@ -22,12 +23,14 @@ BATCH_VALUES = 1 << 21  # the decision values, or given kernel values, in memory
 FEW_ROWS = 4
 LITTLE_WORK = 1_000_000
 FUNCTION_WORK = 40
+SMALL_CLASS = 24  # support vectors; the tiles would pad fewer, and sum mostly zeros
+LEAST_BATCH = 8  # rows
 
 
 def decision_values(model: Model, X: Matrix, n_threads: int | None = None) -> Floats:
     """The values on validated rows, or on their kernel values if those are precomputed."""
     with np.errstate(over="ignore", invalid="ignore"):
-        values = _expansion(model, X, n_threads)
+        values = np.ascontiguousarray(_expansion(model, X, n_threads))
         values += (model.intercept if model.origin is None else model.origin.values)[:, None]
     if not np.isfinite(values).all():
         raise ValueError("The decision values are too large to stay finite. Rescale X.")
@@ -42,7 +45,8 @@ def map_values(
 ) -> NDArray[Any]:
     """Join function(decision values) over batches of rows, which bounds the memory."""
     is_given = model.function.definition.measure == "given"
-    size = max(64, BATCH_VALUES // (len(model.intercept) + is_given * model.coef.shape[1]))
+    size = BATCH_VALUES // (len(model.intercept) + is_given * model.coef.shape[1])
+    size = max(1, size // LEAST_BATCH) * LEAST_BATCH
     if count_rows(X) <= size:
         return function(decision_values(model, X, n_threads))
     starts = range(0, count_rows(X), size)
@@ -97,13 +101,13 @@ def with_vectors(model: Model, gram: Gram) -> Model:
 
 def _expansion(model: Model, X: Matrix, n_threads: int | None) -> Floats:
     """The values without their constants, by the cheapest route."""
-    function, coef, Z = model.function, model.coef, model.vectors
-    if not coef.size:
+    function, Z = model.function, model.vectors
+    if not model.coef.size:
         return np.zeros((len(model.intercept), count_rows(X)))
-    runs = model.runs if len(model.intercept) > 1 else [slice(None)]
     if function.definition.measure == "given":
-        K = function.call_on(X, Z) if function.call else _support_columns(model, X)
-        return _add_up([K[:, run] @ coef[:, run].T for run in runs])
+        return _weigh(
+            model, function.call_on(X, Z) if function.call else _support_columns(model, X)
+        )
     assert Z is not None
     if model.origin is not None:
         return _from_origin(model, X, model.origin.point)
@@ -115,18 +119,29 @@ def _expansion(model: Model, X: Matrix, n_threads: int | None) -> Floats:
     if n_rows <= FEW_ROWS or n_rows * (Z.size + FUNCTION_WORK * n_vectors) <= LITTLE_WORK:
         measures = distances_or_products(X, Z, function.definition.measure == "distance")
         if np.isfinite(measures).all():  # the tiles scale the rows first, so they overflow later
-            K = function.evaluate(measures)
-            return _add_up([K[:, run] @ coef[:, run].T for run in runs])
-    if function.name == "linear":
+            return _weigh(model, function.evaluate(measures))
+    has_small_classes = n_vectors <= min(SMALL_CLASS * model.n_classes, 2 * len(model.intercept))
+    coef, runs = model.coef, model.runs if len(model.intercept) > 1 else [slice(None)]
+    if function.name == "linear" and not has_small_classes:
         parts = [Z] if len(runs) == 1 else [Z[run] for run in runs]
         return _add_up([X @ (z.T @ coef[:, run].T) for z, run in zip(parts, runs, strict=True)])
     kernel, rows, columns = function.cross(X, Z), np.arange(n_rows), np.arange(n_vectors)
 
-    def sums(_: None, worker: Worker) -> list[Floats]:
-        return [kernel.matmul(worker, rows, columns[run], coef[:, run].copy()) for run in runs]
+    def by_tiles(_: None, worker: Worker) -> Floats:
+        if has_small_classes:
+            return _weigh(model, kernel.block(worker, rows, columns=columns))
+        return _add_up([kernel.matmul(worker, rows, columns[r], coef[:, r].copy()) for r in runs])
 
     work = n_rows * n_vectors * kernel.entry_work
-    return _add_up(run_jobs(sums, [None], useful_threads(n_threads, work))[0])
+    return run_jobs(by_tiles, [None], useful_threads(n_threads, work))[0]
+
+
+def _weigh(model: Model, K: NDArray[np.floating]) -> Floats:
+    """The sums over the (n_rows, n_support) kernel values."""
+    if len(model.intercept) == 1:
+        return np.asarray(model.coef @ K.T)
+    coef = np.ascontiguousarray(model.coef)
+    return pair_sums(K.astype(float, copy=False), coef, model.class_sizes)
 
 
 def _from_origin(model: Model, X: Matrix, point: Matrix) -> Floats:

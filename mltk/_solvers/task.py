@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Indices
 from .dual.problem import SavedProduct
+from .model import class_pairs
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,19 @@ class Task:
         return np.asarray(self.weights * self.class_weights[self.y])
 
     @cached_property
-    def members(self) -> list[Indices]:
-        """Each class's rows, without those that weigh nothing."""
-        rows = np.flatnonzero(self.row_weights)
+    def rows_by_class(self) -> tuple[Indices, Indices]:
+        """The rows that have weight, and where each class starts among them, with the end."""
+        rows = self.row_weights.nonzero()[0]
         if self.classes is None:
-            return [rows]
-        sizes = np.bincount(self.y[rows], minlength=self.n_classes)
-        return np.split(rows[np.argsort(self.y[rows], kind="stable")], np.cumsum(sizes)[:-1])
+            return rows, np.array([0, len(rows)])
+        labels, starts = self.y[rows], np.zeros(max(2, self.n_classes) + 1, dtype=np.intp)
+        np.bincount(labels, minlength=len(starts) - 1).cumsum(out=starts[1:])
+        return rows[labels.argsort(kind="stable")], starts
 
-    @cached_property
-    def pairs(self) -> list[tuple[int, int]]:
+    @property
+    def pairs(self) -> Indices:
         """The two classes of each problem. A task without classes has one problem."""
-        return list(combinations(range(max(2, self.n_classes)), 2))
+        return class_pairs(max(2, self.n_classes))
 
     def without(self, rows: Indices) -> Self:
         """The same task, with these rows absent."""

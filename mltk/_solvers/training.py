@@ -4,16 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Context
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from .arrays import Floats, Indices
 from .dual import formulations
-from .dual.problem import Outcome, Problem, Progress, Settings, Solution
+from .dual.problem import Batch, Outcome, Progress, Settings, Solutions
 from .dual.solve import solve_all
-from .dual.starts import warm_started
 from .kernels.functions import Gram
 from .model import Model, Origin, rounding_in_plain_form, weight_vectors
 from .parallel.pool import CancelToken
@@ -23,7 +22,7 @@ from .task import Options, Task, WarmStart
 
 Job: TypeAlias = tuple[Gram, Task, WarmStart | None]
 
-LARGEST_COST = 1e270  # stands in for an infinite C, and leaves room to add
+LARGEST_C = 1e250  # of nu-SVR, whose sums must stay finite
 LARGEST_TARGET = 1e290  # leaves room to subtract and sum them
 PREDICTION_ROUNDING = 1e-12  # of a one-class score, relative to the intercept
 PLAIN_FORM_SHARE = 1e-3  # of the solver's accuracy; more rounding than this needs an `Origin`
@@ -67,12 +66,7 @@ def train_batch(
     saves_products: bool = False,
 ) -> list[Fit]:
     """Train several tasks, with all their problems sharing one pool of threads."""
-    formulators = [_Formulator(task, init) for _, task, init in jobs]
-    problems = [
-        (gram, partial(formulator.problem, index), size)
-        for (gram, _, _), formulator in zip(jobs, formulators, strict=True)
-        for index, size in enumerate(formulator.sizes)
-    ]
+    batches = [(gram, _formulate(task, init)) for gram, task, init in jobs]
     settings = Settings(
         options.tol,
         options.shrinking,
@@ -80,10 +74,10 @@ def train_batch(
         progress=progress,
         saves_product=saves_products,
     )
-    solutions = iter(solve_all(problems, settings, options.cache_bytes, options.n_threads, cancel))
+    solved = solve_all(batches, settings, options.cache_bytes, options.n_threads, cancel)
     return [
-        _assemble(gram, task, [next(solutions) for _ in task.pairs], each.y_centre, options.tol)
-        for (gram, task, _), each in zip(jobs, formulators, strict=True)
+        _assemble(gram, task, batch, solutions, options.tol)
+        for (gram, batch), (_, task, _), solutions in zip(batches, jobs, solved, strict=True)
     ]
 
 
@@ -119,97 +113,78 @@ def train_path(
         yield [fits[index] for index in range(len(jobs))]
 
 
-class _Formulator:
-    """Checks a task, and builds each of its problems on demand."""
-
-    def __init__(self, task: Task, init: WarmStart | None) -> None:
-        self.task, self.y, self.y_centre = task, task.y, 0.0
-        self.C = np.broadcast_to(task.C, len(task.pairs))
-        counts = [len(rows) for rows in task.members]
-        if task.classes is not None:
-            self.sizes = [counts[first] + counts[second] for first, second in task.pairs]
-        else:
-            self.sizes = [counts[0] * (1 if task.svm_type == "one_class" else 2)]
-        if task.svm_type == "nu_svc":
-            _check_nu(task)
-        elif task.svm_type == "nu_svr" and math.isinf(self.C[0]):
-            raise ValueError("NuSVR needs a finite C, since its coefficients sum to a share of C.")
-        if task.svm_type.endswith("svr"):
-            y = task.y.astype(float)
-            if not abs(y).max() < LARGEST_TARGET:
-                raise ValueError(
-                    "y contains NaN, infinity or values too large to add up. Rescale y."
-                )
-            # An offset in y belongs to the intercept. Left in y, it would round the gradients.
-            self.y_centre = float(np.partition(y[task.members[0]], counts[0] // 2)[counts[0] // 2])
-            self.y = y - self.y_centre
-        self.init = init if init and len(init.coef) == max(1, task.n_classes - 1) else None
-        if self.init:
-            self.guess = np.zeros((len(self.init.coef), len(task.y)))
-            is_row = (self.init.support >= 0) & (self.init.support < len(task.y))
-            self.guess[:, self.init.support[is_row]] = self.init.coef[:, is_row]
-
-    def problem(self, index: int) -> Problem:
-        """The problem of this pair, or the only one."""
-        (first, second), C = self.task.pairs[index], float(self.C[index])
-        problem = self._cold_problem(first, second, C)
-        if not self.init:
-            return problem
-        guess = self.guess[np.where(problem.upper > 0, second - 1, first), problem.rows]
-        growth = C / (self.init.C or C or 1)
-        problem = replace(
-            problem,
-            is_support_known=self.init.is_support_known,
-            saved_product=self.init.products.get(index),
-        )
-        return warm_started(problem, guess, growth if 0 < growth < np.inf else 1.0)
-
-    def _cold_problem(self, first: int, second: int, C: float) -> Problem:
-        task, rows, weights = self.task, self.task.members[first], self.task.row_weights
-        with np.errstate(over="ignore", invalid="ignore"):
-            cost = np.minimum(C * weights, LARGEST_COST)
-        if task.svm_type == "one_class":
-            return formulations.one_class(rows, weights, task.nu)
-        if task.svm_type == "epsilon_svr":
-            return formulations.epsilon_regression(rows, self.y, cost, task.epsilon)
-        if task.svm_type == "nu_svr":
-            return formulations.nu_regression(rows, self.y, cost, task.nu)
-        negative = task.members[second] if task.n_classes > 1 else rows[:0]
-        if task.svm_type == "nu_svc" and len(rows) and len(negative):
-            return formulations.nu_classification(rows, negative, weights, task.nu)
-        return formulations.c_classification(rows, negative, cost)
+def _formulate(task: Task, init: WarmStart | None) -> Batch:
+    """Check a task, and state its problems."""
+    rows, starts = task.rows_by_class
+    weights = task.row_weights[rows]
+    if task.svm_type == "c_svc":
+        batch = formulations.c_classification(rows, starts, task.pairs, weights, task.C)
+    elif task.svm_type == "nu_svc":
+        _check_nu(task.nu, formulations.class_totals(starts, weights))
+        batch = formulations.nu_classification(rows, starts, task.pairs, weights, task.nu)
+    elif task.svm_type == "one_class":
+        batch = formulations.one_class(rows, weights, task.nu)
+    else:
+        batch = _regression(task, rows, weights)
+    if init is None or len(init.coef) != len(batch.starts) - 2:
+        return batch
+    # Rows that were no support vectors read the last column, which is zero.
+    columns = np.full(len(task.y), -1)
+    is_row = (init.support >= 0) & (init.support < len(task.y))
+    columns[init.support[is_row]] = is_row.nonzero()[0]
+    padded = np.concatenate([init.coef, np.zeros((len(init.coef), 1))], axis=1)
+    growth = float(batch.C[0]) / init.C if init.C else 1.0
+    return replace(
+        batch,
+        guess=padded.take(columns[batch.rows], axis=1),
+        growth=growth if 0 < growth < np.inf else 1.0,
+        is_support_known=init.is_support_known,
+        saved_products=init.products,
+    )
 
 
-def _check_nu(task: Task) -> None:
-    totals = np.array([task.row_weights[rows].sum() for rows in task.members if len(rows)])
-    if task.nu > (largest := formulations.largest_feasible_nu(totals)):
+def _regression(task: Task, rows: Indices, weights: Floats) -> Batch:
+    C = float(np.max(task.C))
+    if not abs(task.y.astype(float)).max() < LARGEST_TARGET:
+        raise ValueError("y contains NaN, infinity or values too large to add up. Rescale y.")
+    y = task.y[rows].astype(float) - _target_centre(task)
+    if task.svm_type == "epsilon_svr":
+        return formulations.epsilon_regression(rows, y, weights, C, task.epsilon)
+    if math.isinf(C):
+        raise ValueError("NuSVR needs a finite C, since its coefficients sum to a share of C.")
+    return formulations.nu_regression(rows, y, weights, min(C, LARGEST_C), task.nu)
+
+
+def _target_centre(task: Task) -> float:
+    """A median target, which moves to the intercept. Left in y, it would round the gradients."""
+    y = task.y[task.rows_by_class[0]].astype(float)
+    return float(np.partition(y, len(y) // 2)[len(y) // 2])
+
+
+def _check_nu(nu: float, totals: Floats) -> None:
+    if nu > (largest := formulations.largest_feasible_nu(totals)):
         # Rounded down, so that the number in the message is itself feasible.
         shown = float(Context(prec=6, rounding=ROUND_DOWN).create_decimal(largest))
         raise ValueError(
             f"The specified nu is infeasible: for classes of these sizes and weights, it can "
-            f"be at most {shown}. Got {task.nu}."
+            f"be at most {shown}. Got {nu}."
         )
 
 
-def _assemble(
-    gram: Gram, task: Task, solutions: list[Solution], y_centre: float, tol: float
-) -> Fit:
-    C = np.full(len(solutions), task.C, dtype=float)
-    _refuse_unbounded(solutions, C)
-    epsilon = np.array([max(0, s.thresholds[0] - s.thresholds[-1]) / 2 for s in solutions])
-    if task.svm_type == "nu_svc":
-        scaled = [formulations.with_unit_margin(each) for each in solutions]
-        solutions, C = [each for each, _ in scaled], np.array([each for _, each in scaled])
-    fields = ("objective", "violation", "accuracy", "n_steps", "n_bounded", "outcome")
-    objective, *others = (np.array([getattr(s, name) for s in solutions]) for name in fields)
-    violation, accuracy, n_steps, n_bounded, outcome = others
-    report = Report(tol, -objective, violation, accuracy, n_steps, n_bounded, outcome, C, epsilon)
-    centred = np.array([each.intercept for each in solutions]) + y_centre
-    shift = np.array([each.shift for each in solutions])
-    if task.svm_type == "one_class":  # moves the boundary just outside the rows that lie on it
-        centred += PREDICTION_ROUNDING * abs(centred) + (0 if outcome[0] else solutions[0].headroom)
-    support, class_sizes, coef = _gather(task, solutions)
-    has_weight = None if task.classes is None else np.array([len(r) > 0 for r in task.members])
+def _assemble(gram: Gram, task: Task, batch: Batch, solutions: Solutions, tol: float) -> Fit:
+    _refuse_unbounded(solutions, batch.C)
+    C = formulations.to_unit_margin(batch, solutions) if task.svm_type == "nu_svc" else batch.C
+    centred, shift, objective = solutions.intercept, solutions.shift, -solutions.objective
+    if task.svm_type == "one_class":
+        total = batch.sums[0, 0]
+        shift, objective = shift + gram.constant * total, objective + gram.constant * total**2 / 2
+        # Move the boundary just outside the rows that lie on it.
+        slack = 0 if solutions.outcome[0] else solutions.headroom
+        centred += PREDICTION_ROUNDING * abs(centred) + slack
+    elif task.classes is None:
+        centred += _target_centre(task)
+    support, class_sizes, coef = _gather(task, batch, solutions.beta)
+    has_weight = None if task.classes is None else batch.starts[1:] > batch.starts[:-1]
     model = Model(
         task.svm_type,
         gram.function,
@@ -219,29 +194,31 @@ def _assemble(
         coef,
         centred - shift,
         task.classes,
-        has_weight=has_weight,
+        has_weight=None if has_weight is None else has_weight[: task.n_classes],
     )
     if gram.centre is not None:
-        model = _with_origin(model, gram, centred, accuracy.min())
-    products = {index: each.product for index, each in enumerate(solutions) if each.product}
-    state = WarmStart(support, coef, float(np.max(task.C)), products=products)
+        model = _with_origin(model, gram, centred, solutions.accuracy.min())
+    counts = solutions.table[-3:].astype(np.intp)
+    epsilon = np.maximum(0, solutions.first_threshold - solutions.second_threshold) / 2
+    violation, accuracy = solutions.violation.copy(), solutions.accuracy.copy()
+    report = Report(
+        tol, objective, violation, accuracy, counts[0], counts[1], counts[2], C, epsilon
+    )
+    state = WarmStart(support, coef, float(batch.C[0]), products=solutions.products)
     return Fit(gram, model, centred, report, state)
 
 
-def _gather(task: Task, solutions: Sequence[Solution]) -> tuple[Indices, Indices, Floats]:
+def _gather(task: Task, batch: Batch, beta: Floats) -> tuple[Indices, Indices, Floats]:
     """A model's `support`, `class_sizes` and `coef`."""
-    if task.classes is None:  # the two variables of a regression row add up
-        coef = np.bincount(solutions[0].rows, solutions[0].beta).astype(float)
-        support = np.flatnonzero(coef)
-        return support, np.array([len(support)]), coef[None, support]
-    support = np.unique(np.concatenate([each.rows for each in solutions]))
-    support = support[np.argsort(task.y[support], kind="stable")]
-    column = np.zeros(len(task.y), dtype=np.intp)
-    column[support] = np.arange(len(support))
-    coef = np.zeros((max(1, task.n_classes - 1), len(support)))
-    for (first, second), each in zip(task.pairs, solutions, strict=True):
-        coef[np.where(each.beta > 0, second - 1, first), column[each.rows]] = each.beta
-    return support, np.bincount(task.y[support], minlength=task.n_classes), coef
+    rows = batch.rows
+    if task.svm_type.endswith("svr"):  # the two variables of a row add up
+        rows, beta = rows[::2], beta[:, ::2] + beta[:, 1::2]
+    used = np.flatnonzero(beta.any(axis=0))
+    if len(used) < len(rows):
+        rows, beta = rows[used], beta.take(used, axis=1)
+    if task.classes is None:
+        return rows, np.array([len(rows)]), beta
+    return rows, np.bincount(task.y[rows], minlength=task.n_classes), beta
 
 
 def _with_origin(model: Model, gram: Gram, values: Floats, accuracy: float) -> Model:
@@ -254,15 +231,15 @@ def _with_origin(model: Model, gram: Gram, values: Floats, accuracy: float) -> M
     return replace(model, intercept=values - at_centre.sum(axis=1))
 
 
-def _refuse_unbounded(solutions: Sequence[Solution], C: Floats) -> None:
+def _refuse_unbounded(solutions: Solutions, C: Floats) -> None:
     """Raise if a solution is infinite, or was diverging when the solver stopped."""
-    for solution, is_infinite in zip(solutions, np.isinf(C), strict=True):
-        is_finite = math.isfinite(solution.objective + solution.intercept + solution.shift)
-        has_ended = solution.outcome in (Outcome.CERTIFIED, Outcome.STEP_LIMIT)
-        if is_infinite and not (is_finite and has_ended and not solution.n_bounded):
+    is_finite = np.isfinite(solutions.table[:4]).all()
+    if math.isinf(C.max()):
+        has_ended = np.isin(solutions.outcome, (Outcome.CERTIFIED, Outcome.STEP_LIMIT)).all()
+        if not (is_finite and has_ended) or solutions.n_bounded[np.isinf(C)].any():
             raise ValueError(
                 "C=inf allows no training error, but the data is not separable, or cannot be "
                 "fitted exactly, with this kernel in float64. Use a finite C."
             )
-        if not is_finite:
-            raise ValueError("The solution is too large to stay finite. Rescale X, or lower C.")
+    if not is_finite:
+        raise ValueError("The solution is too large to stay finite. Rescale X, or lower C.")

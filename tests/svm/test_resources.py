@@ -53,22 +53,13 @@ def test_concurrent_fits_do_not_disturb_each_other():
 
 @pytest.mark.parametrize("cache_size", [0.1, 1, 200])
 def test_the_blocks_in_use_fit_in_the_cache(monkeypatch, cache_size):
-    block_sizes, limits = [], []
-    solve_one, run_jobs = solve.solve, solve.run_jobs
-
-    def spy_on_solve(problem, kernel, settings, worker):
-        block_sizes.append(settings.max_block_size)
-        return solve_one(problem, kernel, settings, worker)
-
-    def spy_on_jobs(*args, max_at_once, cancel):
-        limits.append(max_at_once)
-        return run_jobs(*args, max_at_once, cancel)
-
-    monkeypatch.setattr(solve, "solve", spy_on_solve)
-    monkeypatch.setattr(solve, "run_jobs", spy_on_jobs)
+    budgets, make_budget = [], solve.MemoryBudget
+    monkeypatch.setattr(
+        solve, "MemoryBudget", lambda limit: budgets.append(make_budget(limit)) or budgets[-1]
+    )
     X, y = classes(4000, n_classes=3)
-    model = SVC(cache_size=cache_size).fit(X, y)
-    assert limits[0] * 8 * max(block_sizes) ** 2 <= cache_size * 2**20
+    model = SVC(cache_size=cache_size, n_threads=3).fit(X, y)
+    assert 0 < budgets[0].peak <= cache_size * 2**20 + 40_000  # with one block's padding
     assert kkt_violations(model, X, y).max() <= 1e-3
 
 

@@ -25,7 +25,6 @@ cdef class ActiveSet:
         self.rows = np.empty(variables.size, dtype=np.intp)
         self.saved_variables = np.empty(LEAST_DROP * variables.size, dtype=np.intp)
         self.saved_values = np.empty(LEAST_DROP * variables.size)
-        self.restore()
 
     cpdef double measure(self) noexcept nogil:
         """Update the extremes and the KKT violation of the active variables, and return that.

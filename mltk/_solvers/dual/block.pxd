@@ -1,5 +1,6 @@
 from libc.math cimport INFINITY
 
+from ..parallel.budget cimport MemoryBudget
 from .gradient cimport Gradient
 from ..parallel.memory cimport WorkArea
 from .variables cimport MAX_GROUPS, Variables
@@ -15,7 +16,10 @@ cdef class Block:
     cdef Gradient gradient
     cdef const Loops* loops
     cdef WorkArea area
+    cdef MemoryBudget budget
+    cdef Py_ssize_t n_bytes_held         # of the budget
     cdef Py_ssize_t size, stride
+    cdef bint holds_active_set
     cdef Segment segments[MAX_GROUPS]
     cdef Py_ssize_t firsts[MAX_GROUPS]   # where each segment begins
     cdef double excess[MAX_GROUPS]       # what rounding has added to each sum
@@ -27,6 +31,7 @@ cdef class Block:
     cdef Py_ssize_t* members
     cdef Py_ssize_t* rows
     cdef double* beta
+    cdef double* changes
     cdef double* lower
     cdef double* upper
     cdef void* local_gradient
@@ -35,6 +40,9 @@ cdef class Block:
     cdef void* diagonal
     cdef void* matrix
 
+    cdef void reset(self) noexcept nogil
+    cdef void release_matrix(self) noexcept nogil
+    cdef int update_gradient(self) except -1 nogil
     cdef int load(self, WorkingSet working_set) except -1 nogil
     cdef void commit(self) noexcept nogil
     cdef void _plan(self, char** cursor) noexcept nogil

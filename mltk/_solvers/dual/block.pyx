@@ -9,6 +9,7 @@ from ..simd.dispatch cimport is_precise, padded_width, round_up
 
 cdef enum:
     LOAD_WORK = 50_000  # in multiply-adds
+    SHORT_ROW = 128     # up to here, `dot` rounds no more often than a tile's sum does
 
 cdef double LARGEST_LOCAL_GRADIENT = 1e9  # larger ones are clipped; they are far from violating
 
@@ -36,11 +37,20 @@ cdef void copy_in(Block block, real* matrix) noexcept nogil:
 cdef class Block:
     """Each group of variables lies in a segment of whole vectors."""
 
-    def __init__(self, Gradient gradient not None):
-        self.variables, self.gradient = gradient.variables, gradient
+    def __init__(self, Gradient gradient not None, MemoryBudget budget not None):
+        self.variables, self.gradient, self.budget = gradient.variables, gradient, budget
 
     def __dealloc__(self):
         release(&self.area)
+
+    cdef void reset(self) noexcept nogil:
+        self.excess[0] = self.excess[1] = self.work = self.gain = 0
+
+    cdef void release_matrix(self) noexcept nogil:
+        """Return the block's memory to the budget."""
+        release(&self.area)
+        self.budget.release(self.n_bytes_held)
+        self.n_bytes_held = 0
 
     cdef int load(self, WorkingSet working_set) except -1 nogil:
         """Compute the kernel among the working set, and copy its variables."""
@@ -50,9 +60,14 @@ cdef class Block:
         self.size += (self.variables.n_groups - 1) * self.loops.lanes
         self.stride = padded_width(self.loops, self.size)
         self._plan(&cursor)
+        if <Py_ssize_t>cursor > self.n_bytes_held:
+            self.release_matrix()
+            self.budget.acquire(<Py_ssize_t>cursor, self.gradient.worker)
+            self.n_bytes_held = <Py_ssize_t>cursor
         cursor = reserve(&self.area, <Py_ssize_t>cursor)
         self._plan(&cursor)
         self._arrange(working_set)
+        self.holds_active_set = working_set.holds_active_set
         self.work += LOAD_WORK + <double>self.size * self.stride * self.gradient.kernel.entry_work
         cdef Indices rows = Indices(self.rows, self.size)
         self.gradient.kernel.fill(
@@ -68,16 +83,31 @@ cdef class Block:
         """Copy the new values back, and queue the changes for the gradient."""
         cdef Py_ssize_t k, v
         for k in range(self.size):
-            v = self.members[k]
+            v, self.changes[k] = self.members[k], 0
             if v != PADDING:
+                self.changes[k] = self.beta[k] - self.variables.beta[v]
                 self.gradient.record_move(v, self.variables.beta[v], self.beta[k])
                 self.variables.move(v, self.beta[k])
+
+    cdef int update_gradient(self) except -1 nogil:
+        """Apply the committed changes, from the block's own values if it has all that they need."""
+        cdef Py_ssize_t k
+        if not (self.holds_active_set and is_precise(self.loops) and self.size <= SHORT_ROW):
+            return self.gradient.update()
+        for k in range(self.size):
+            if self.members[k] != PADDING:
+                self.variables.gradient[self.members[k]] -= self.loops.dot(
+                    <double*>self.matrix + k * self.stride, self.changes, self.size
+                )
+        self.gradient.n_changes = 0
+        return 0
 
     cdef void _plan(self, char** cursor) noexcept nogil:
         cdef Py_ssize_t row_bytes = self.stride * self.loops.item_size
         self.members = <Py_ssize_t*>cut(cursor, self.size * sizeof(Py_ssize_t))
         self.rows = <Py_ssize_t*>cut(cursor, self.size * sizeof(Py_ssize_t))
         self.beta = <double*>cut(cursor, self.size * sizeof(double))
+        self.changes = <double*>cut(cursor, self.size * sizeof(double))
         self.lower = <double*>cut(cursor, self.size * sizeof(double))
         self.upper = <double*>cut(cursor, self.size * sizeof(double))
         self.local_gradient, self.diagonal = cut(cursor, row_bytes), cut(cursor, row_bytes)

@@ -3,17 +3,13 @@
 cimport cython
 from libc.math cimport INFINITY
 
-from .active_set cimport ActiveSet
-from .block cimport Block
-from .gradient cimport Gradient
 from ..kernels.kernel cimport Kernel
-from .newton cimport Newton
-from .smo cimport optimise
-from .stopping cimport Stopping
+from ..parallel.budget cimport MemoryBudget
 from ..parallel.pool cimport Worker
-from .variables cimport Variables
 from ..simd.dispatch cimport is_precise
-from .working_set cimport WorkingSet
+from .smo cimport optimise
+
+from .problem import Outcome, Problem
 
 # Goals, in units of tol.
 cdef double ROUGH_GOAL = 100        # on a known support, before the other variables are updated
@@ -31,45 +27,55 @@ cdef enum:
 
 @cython.final
 cdef class Solver:
-    """Solves one `Problem`. Its parts are visible for tests."""
-
-    cdef readonly Variables variables
-    cdef readonly ActiveSet active
-    cdef readonly Gradient gradient
-    cdef WorkingSet working_set
-    cdef Block block
-    cdef Newton newton
-    cdef Stopping stopping
-    cdef bint shrinking, is_zero_feasible, is_support_known
-    cdef double work_at_report
-    cdef object progress
+    """Solves one problem after another in the same arrays. Its parts are visible for tests."""
 
     def __init__(self, problem, Kernel kernel not None, settings, Worker worker not None):
-        self.variables = Variables(problem)
+        """Load a `Problem` or, given a number, make room for so many variables."""
+        is_empty = not isinstance(problem, Problem)
+        self.variables = Variables(problem) if is_empty else Variables.of(problem)
         self.active = ActiveSet(self.variables)
-        precise = self.variables.size <= FLOAT64_SIZE or not kernel.suits_float32
-        self.gradient = Gradient(self.active, kernel, worker, precise)
+        self.gradient = Gradient(self.active, kernel, worker)
         self.working_set = WorkingSet(self.active, settings.max_block_size)
-        self.block = Block(self.gradient)
+        self.block = Block(self.gradient, settings.budget or MemoryBudget(0))
         self.newton = Newton(self.block)
-        self.stopping = Stopping(self.block, problem, settings)
+        self.stopping = Stopping(self.block, settings)
         self.shrinking, self.progress = settings.shrinking, settings.progress
-        self.is_zero_feasible = not any(problem.sums)
-        self.is_support_known = problem.is_support_known and settings.shrinking
+        if not is_empty:
+            if not all(0 <= row < kernel.n_targets for row in problem.rows):
+                raise IndexError("A variable has no row in the kernel.")
+            self.is_support_known = problem.is_support_known and settings.shrinking
+            self.reset(problem.scale_range[0], problem.scale_range[1])
 
     def run(self):
         """Solve, and return the `Outcome`."""
         with nogil:
-            self.start()
-            if self.is_support_known:
-                self.settle_support()
-            else:
-                self.descend(FIRST_GOAL)
-            self.descend(FLOAT32_GOAL)
-            self.continue_in_float64()
-            while not self.stopping.is_settled():
-                self.descend(1)
-        return self.stopping.outcome()
+            self.solve()
+        return Outcome(self.stopping.outcome())
+
+    cdef void reset(self, double least_scale, double most_scale) noexcept nogil:
+        """Begin the problem that `variables` now holds. See `Problem.scale_range`."""
+        self.active.restore()
+        self.gradient.reset(
+            self.variables.size <= FLOAT64_SIZE or not self.gradient.kernel.suits_float32
+        )
+        self.working_set.reset()
+        self.block.reset()
+        self.newton.reset()
+        self.stopping.reset(least_scale, most_scale)
+        self.work_at_report = 0
+
+    cdef int solve(self) except -1 nogil:
+        """The whole algorithm."""
+        self.start()
+        if self.is_support_known:
+            self.settle_support()
+        else:
+            self.descend(FIRST_GOAL)
+        self.descend(FLOAT32_GOAL)
+        self.continue_in_float64()
+        while not self.stopping.is_settled():
+            self.descend(1)
+        return 0
 
     cpdef int descend(self, double goal) except -1 nogil:
         """Lower the violation over all variables to `goal` times tol, or as near as is possible."""
@@ -93,7 +99,7 @@ cdef class Solver:
         )
         self.block.commit()
         self.working_set.adapt(self.gradient.n_changes)
-        self.gradient.update()
+        self.block.update_gradient()
         return self.report()
 
     @property
@@ -111,7 +117,7 @@ cdef class Solver:
         if self.is_support_known:
             self.active.keep_only_nonzero()
         self.gradient.update()
-        if self.is_zero_feasible and not self.gradient.objective() >= 0:
+        if not (self.variables.sums[0] or self.variables.sums[1] or self.gradient.objective() >= 0):
             self.gradient.return_to_zero()
         return 0
 
@@ -128,7 +134,9 @@ cdef class Solver:
 
     cdef double block_goal(self) noexcept nogil:
         cdef double progress = BLOCK_PROGRESS
-        if self.working_set.size == self.active.size:
+        if self.working_set.size == self.variables.size:
+            progress = 0  # the block is the whole problem
+        elif self.working_set.size == self.active.size:
             progress *= BLOCK_PROGRESS  # the block holds every active variable
         return max(progress * self.active.violation, BLOCK_OVERSHOOT * self.stopping.goal(1))
 

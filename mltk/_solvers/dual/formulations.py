@@ -1,96 +1,106 @@
-"""Each kind of SVM as a `Problem`.
-
-`cost` and `weights` have a number for every row of the data, of which a problem takes some.
-"""
-
-from dataclasses import replace
+"""Each kind of SVM as a `Batch` of problems, on rows that all have weight."""
 
 import numpy as np
 
 from ..arrays import Floats, Indices
-from .problem import Outcome, Problem, Solution
-from .starts import ROUNDING, cold_started
+from .problem import ROUNDING, Batch, Outcome, Solutions
 
 # The smallest decision values that are still resolved, as shares of the variables' sum (up to 1).
 LEAST_MARGIN = 1e-7
 LEAST_OFFSET = 1e-3
+LEAST_RESOLUTION = 100  # a margin must be this many times the error of the gradients
+
+ONLY_PAIR = np.array([[0, 1]], dtype=np.intp)  # a single problem, whose second class is empty
 
 
-def c_classification(positive: Indices, negative: Indices, cost: Floats) -> Problem:
-    """C-SVC between two sets of rows, with b = y * alpha."""
-    rows = np.concatenate([positive, negative])
-    signs = np.ones(len(rows))
-    signs[len(positive) :] = -1
-    bound = signs * cost[rows]
-    return Problem(rows, linear=signs, lower=np.minimum(bound, 0), upper=np.maximum(bound, 0))
+def c_classification(
+    rows: Indices, starts: Indices, pairs: Indices, weights: Floats, C: float | Floats
+) -> Batch:
+    """C-SVC between pairs of the classes rows[starts[c] : starts[c + 1]], with b = y * alpha."""
+    n = len(pairs)
+    costs, sums, scale_range = np.full(n, C, dtype=float), np.zeros((n, 1)), np.ones((n, 2))
+    return Batch(rows, np.ones(len(rows)), weights, starts, pairs, costs, sums, scale_range)
 
 
-def nu_classification(positive: Indices, negative: Indices, weights: Floats, nu: float) -> Problem:
-    """nu-SVC: the nearest points of the classes' reduced hulls. Finish with `with_unit_margin`."""
-    boxes = c_classification(positive, negative, weights)
-    totals = float(weights[positive].sum()), float(weights[negative].sum())
-    half = min(nu * sum(totals) / 2, *totals)
-    problem = replace(
-        boxes,
-        linear=np.zeros(len(boxes.rows)),
-        sums=(half, -half),
-        groups=(boxes.linear < 0).astype(np.uint8),
-        scale_range=(LEAST_MARGIN * min(1, half), 1),
-    )
-    return cold_started(problem)
+def nu_classification(
+    rows: Indices, starts: Indices, pairs: Indices, weights: Floats, nu: float
+) -> Batch:
+    """nu-SVC: the nearest points of the classes' reduced hulls. Finish with `to_unit_margin`."""
+    totals = class_totals(starts, weights)[pairs]
+    half = np.minimum(nu * totals.sum(axis=1) / 2, totals.min(axis=1))
+    ones, sums = np.ones(len(pairs)), np.column_stack([half, -half])
+    scale_range = np.column_stack([LEAST_MARGIN * np.minimum(1, half), ones])
+    return Batch(rows, np.zeros(len(rows)), weights, starts, pairs, ones, sums, scale_range)
 
 
-def largest_feasible_nu(class_totals: Floats) -> float:
+def class_totals(starts: Indices, weights: Floats) -> Floats:
+    """The weight of each class."""
+    return np.array([part.sum() for part in np.split(weights, starts[1:-1])])
+
+
+def largest_feasible_nu(totals: Floats) -> float:
     """For nu-SVC between every two classes of these total weights, with room for rounding."""
-    least, most = class_totals.min(), class_totals.max()
+    least, most = totals[totals > 0].min(), totals.max()
     return float(2 * least / (least + most) * (1 + ROUNDING))
 
 
-def with_unit_margin(solution: Solution) -> tuple[Solution, float]:
-    """A nu-SVC solution as that of the C-SVC which has the same boundary, and that one's C."""
-    if len(solution.thresholds) == 1:
-        return solution, 1.0
-    margin = (solution.thresholds[1] - solution.thresholds[0]) / 2
-    least = LEAST_MARGIN / 10 * min(1, abs(solution.beta).sum() / 2)
-    C = 1 / max(abs(margin), least)
-    is_collapsed = margin < least and solution.outcome is not Outcome.STEP_LIMIT
-    return replace(
-        solution,
-        beta=solution.beta * C,
-        thresholds=(solution.intercept * C,),
-        shift=solution.shift * C,
-        objective=solution.objective * C * C,
-        outcome=Outcome.COLLAPSED if is_collapsed else solution.outcome,
-    ), C
+def to_unit_margin(batch: Batch, solutions: Solutions) -> Floats:
+    """Turn nu-SVC's solutions into those of the C-SVCs with the same boundaries; return their C."""
+    half, sizes = batch.sums[:, 0], np.diff(batch.starts)
+    margin = (solutions.second_threshold - solutions.first_threshold) / 2
+    least = LEAST_MARGIN / 10 * np.minimum(1, half)
+    is_unresolved = margin < np.maximum(least, LEAST_RESOLUTION * solutions.accuracy)
+    is_collapsed = is_unresolved & (solutions.outcome != Outcome.STEP_LIMIT)
+    C = 1 / np.where(half > 0, np.maximum(abs(margin), least), 1)
+    # Against a class without rows, the other one always wins.
+    constant = np.sign(sizes[batch.pairs]) @ [1, -1]
+    intercept = np.where(half > 0, solutions.intercept * C, constant)
+    solutions.first_threshold[:] = solutions.second_threshold[:] = intercept
+    solutions.shift[:] *= C
+    solutions.objective[:] *= C * C
+    solutions.outcome[is_collapsed & (half > 0)] = Outcome.COLLAPSED
+    by_class = np.ones((len(sizes), len(sizes) - 1))
+    first, second = batch.pairs.T
+    by_class[first, second - 1] = by_class[second, first] = C
+    for factors, beta in zip(
+        by_class, np.split(solutions.beta, batch.starts[1:-1], 1), strict=True
+    ):
+        beta *= factors[:, None]
+    return np.asarray(C)
 
 
-def epsilon_regression(rows: Indices, y: Floats, cost: Floats, epsilon: float) -> Problem:
+def epsilon_regression(
+    rows: Indices, y: Floats, weights: Floats, C: float, epsilon: float
+) -> Batch:
     """epsilon-SVR. Each row has a variable that pushes the prediction up, then one for down."""
-    signs = np.tile([1.0, -1.0], len(rows))
-    doubled = rows.repeat(2)
-    bound = signs * cost[doubled]
-    with np.errstate(over="ignore"):
-        spread = float(y[rows].std())
-    return Problem(
-        doubled,
-        linear=y[doubled] - epsilon * signs,
-        lower=np.minimum(bound, 0),
-        upper=np.maximum(bound, 0),
-        scale_range=(spread, spread),
-    )
+    return _regression(rows, y, weights, C, epsilon, [0.0])
 
 
-def nu_regression(rows: Indices, y: Floats, cost: Floats, nu: float) -> Problem:
+def nu_regression(rows: Indices, y: Floats, weights: Floats, C: float, nu: float) -> Batch:
     """nu-SVR: the tube's width is the multiplier of a second sum."""
-    half = nu * float(cost[rows].sum()) / 2
-    groups = np.tile(np.array([0, 1], dtype=np.uint8), len(rows))
-    problem = epsilon_regression(rows, y, cost, epsilon=0)
-    return cold_started(replace(problem, sums=(half, -half), groups=groups))
+    half = nu * C * float(weights.sum()) / 2
+    return _regression(rows, y, weights, C, 0, [half, -half])
 
 
-def one_class(rows: Indices, weights: Floats, nu: float) -> Problem:
+def one_class(rows: Indices, weights: Floats, nu: float) -> Batch:
     """The point of the rows' reduced hull that is nearest to the origin."""
-    zeros, total = np.zeros(len(rows)), nu * float(weights[rows].sum())
-    scale_range = (LEAST_OFFSET * min(1, total), 1)
-    problem = Problem(rows, zeros, zeros, weights[rows], sums=(total,), scale_range=scale_range)
-    return cold_started(problem)
+    total = nu * float(weights.sum())
+    return _single(rows, np.zeros(len(rows)), weights, 1, [total], LEAST_OFFSET * min(1, total), 1)
+
+
+def _regression(
+    rows: Indices, y: Floats, weights: Floats, C: float, epsilon: float, sums: list[float]
+) -> Batch:
+    signs = np.array([1.0, -1.0])
+    linear, bounds = (y[:, None] - epsilon * signs).ravel(), (weights[:, None] * signs).ravel()
+    with np.errstate(over="ignore"):
+        spread = float(y.std())
+    return _single(rows.repeat(2), linear, bounds, C, sums, spread, spread)
+
+
+def _single(
+    rows: Indices, linear: Floats, bounds: Floats, C: float, sums: list[float], *scale_range: float
+) -> Batch:
+    starts = np.array([0, len(rows), len(rows)], dtype=np.intp)
+    costs, totals, scales = (np.array([each], dtype=float) for each in (C, sums, scale_range))
+    return Batch(rows, linear, bounds, starts, ONLY_PAIR, costs, totals, scales)

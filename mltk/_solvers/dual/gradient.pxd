@@ -8,10 +8,10 @@ from ..simd.dispatch cimport Loops
 cdef class Gradient:
     cdef Variables variables
     cdef ActiveSet active
-    cdef Kernel kernel
+    cdef readonly Kernel kernel
     cdef Worker worker
     cdef const Loops* loops
-    cdef const double[::1] linear
+    cdef readonly double[::1] linear
     cdef double work                     # multiply-adds so far
 
     cdef Py_ssize_t n_changes            # changes that the active gradients have yet to see
@@ -25,13 +25,14 @@ cdef class Gradient:
     cdef double[::1] base_gradient
     cdef readonly double base_error
 
-    cdef double accumulated_error                    # unit roundoff * magnitude * |change|, summed so far
+    cdef double accumulated_error        # unit roundoff * magnitude * |change|, summed so far
     cdef double[::1] error_when_exact
     cdef double weight                   # (magnitude * beta)^2, summed
     cdef double largest_magnitude        # among the latest changes
     cdef Py_ssize_t n_inexact
     cdef Py_ssize_t[::1] inexact, inexact_rows
 
+    cdef void reset(self, bint precise) noexcept nogil
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil
     cpdef int update(self) except -1 nogil
     cpdef double objective(self) noexcept nogil

@@ -26,31 +26,40 @@ cdef Indices without_repeats(Indices rows, Py_ssize_t* out) noexcept nogil:
 cdef class Gradient:
     """Updates, reconstruction and the certificate: three uses of one kernel-times-vector."""
 
-    def __init__(self, ActiveSet active not None, Kernel kernel, Worker worker, bint precise):
+    def __init__(self, ActiveSet active not None, Kernel kernel, Worker worker):
         self.variables, self.active = active.variables, active
-        self.kernel, self.worker, self.loops = kernel, worker, loops_for(precise)
-        cdef Py_ssize_t v, size = self.variables.size
-        self.linear = np.array(self.variables.gradient)
-        self.base_beta, self.base_gradient = np.zeros(size), np.array(self.linear)
-        self.changed_rows, self.distinct_rows = np.empty((2, size), dtype=np.intp)
-        self.inexact, self.inexact_rows = np.empty((2, size), dtype=np.intp)
-        self.deltas, self.products, self.error_when_exact = np.zeros((3, size))
-        for v in range(size):
-            if not 0 <= self.variables.rows[v] < kernel.n_targets:
-                raise IndexError(f"Variable {v} has no row in the kernel.")
+        self.kernel, self.worker = kernel, worker
+        cdef double[:, ::1] numbers = np.empty((6, self.variables.size))
+        cdef Py_ssize_t[:, ::1] indices = np.empty((4, self.variables.size), dtype=np.intp)
+        self.linear, self.base_beta, self.base_gradient = numbers[0], numbers[1], numbers[2]
+        self.deltas, self.products, self.error_when_exact = numbers[3], numbers[4], numbers[5]
+        self.changed_rows, self.distinct_rows = indices[0], indices[1]
+        self.inexact, self.inexact_rows = indices[2], indices[3]
+
+    cdef void reset(self, bint precise) noexcept nogil:
+        """Queue the move from zero to the variables' start."""
+        cdef Py_ssize_t v
+        self.loops, self.shares_rows = loops_for(precise), False
+        self.n_changes = self.n_inexact = 0
+        self.work = self.base_error = self.accumulated_error = 0
+        self.weight = self.largest_magnitude = 0
+        for v in range(self.variables.size):
+            self.linear[v] = self.base_gradient[v] = self.variables.gradient[v]
+            self.base_beta[v] = self.error_when_exact[v] = 0
             self.shares_rows |= v > 0 and self.variables.rows[v] == self.variables.rows[v - 1]
             self.record_move(v, 0, self.variables.beta[v])
 
-    def rebase(self, beta, product, double error):
+    def rebase(self, const double[::1] beta, const double[::1] product, double error):
         """Before the first update: work from a point whose K @ beta is known to within `error`."""
         cdef double weight = self.weight
         cdef Py_ssize_t v
-        np.copyto(np.asarray(self.base_beta), beta)
-        np.subtract(self.linear, product, out=np.asarray(self.base_gradient))
+        if not beta.shape[0] == product.shape[0] == self.variables.size:
+            raise ValueError("A saved product needs one number per variable.")
         self.base_error, self.n_changes, self.accumulated_error = error, 0, 0
         for v in range(self.variables.size):
-            self.variables.gradient[v] = self.base_gradient[v]
-            self.record_move(v, self.base_beta[v], self.variables.beta[v])
+            self.base_beta[v] = beta[v]
+            self.variables.gradient[v] = self.base_gradient[v] = self.linear[v] - product[v]
+            self.record_move(v, beta[v], self.variables.beta[v])
         self.weight = weight
 
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil:
@@ -160,7 +169,8 @@ cdef class Gradient:
         """Queue a gradient for `_recompute`."""
         self.inexact[self.n_inexact] = v
         self.inexact_rows[self.n_inexact] = self.variables.rows[v]
-        self.variables.gradient[v], self.error_when_exact[v] = self.base_gradient[v], self.accumulated_error
+        self.variables.gradient[v] = self.base_gradient[v]
+        self.error_when_exact[v] = self.accumulated_error
         self.n_inexact += 1
 
     cdef Py_ssize_t _recompute(self) except -1 nogil:

@@ -4,39 +4,45 @@ Such a start is mostly the last solution times a number. Its gradient, and the c
 then need a pass over only the variables that differ, instead of over all support vectors.
 """
 
+import math
+
 import numpy as np
 
 from ..arrays import Floats
 from ..kernels.kernel import Kernel
 from .decomposition import Solver
-from .problem import Problem, SavedProduct
-from .starts import ROUNDING
+from .problem import ROUNDING, SavedProduct
 
 LEAST_WORK = 1e7  # multiply-adds in a whole kernel matrix; below this, saving costs more time
 NEGLIGIBLE = 1e-4  # of the solver's accuracy, so that the error stays small when C multiplies it
 PASS_ROUNDINGS = 3  # of each term: one for scaling it, and two for its float64 product and sum
 
 
-def save_product(problem: Problem, kernel: Kernel, solver: Solver) -> SavedProduct | None:
-    """K @ beta at a finished solver's point, unless the problem is small."""
-    if len(problem.rows) ** 2 * kernel.entry_work < LEAST_WORK:
-        return None
-    negligible = NEGLIGIBLE * solver.accuracy
+def least_size(kernel: Kernel) -> int:
+    """The fewest variables for which saving the product pays."""
+    return math.ceil(math.sqrt(LEAST_WORK / kernel.entry_work))
+
+
+def save_product(solver: Solver) -> SavedProduct:
+    """K @ beta at a finished solver's point."""
+    negligible, variables = NEGLIGIBLE * solver.accuracy, solver.variables
     solver.gradient.recompute_all(negligible)
-    gradient = np.asarray(solver.variables.gradient)
-    cancellation = ROUNDING * np.max(abs(problem.linear) + abs(gradient))
+    arrays = variables.beta, variables.gradient, solver.gradient.linear
+    beta, gradient, linear = (np.asarray(each)[: variables.size] for each in arrays)
+    cancellation = ROUNDING * np.max(abs(linear) + abs(gradient))
     error = solver.gradient.base_error + negligible + cancellation
-    return SavedProduct(np.array(solver.variables.beta), problem.linear - gradient, error)
+    return SavedProduct(beta.copy(), linear - gradient, error)
 
 
-def resume(problem: Problem, kernel: Kernel, solver: Solver) -> None:
+def resume(last: SavedProduct | None, solver: Solver) -> None:
     """Give a new solver a multiple of the saved product, if that is accurate and saves work."""
-    last, start = problem.saved_product, problem.start
-    if last is None or start is None or not last.beta.any():
+    if last is None or not last.beta.any():
         return
+    variables = solver.variables
+    start, rows = (np.asarray(each)[: variables.size] for each in (variables.beta, variables.rows))
     growth, base = nearest_multiple(last.beta, start)
     beta_error = abs(base - growth * last.beta) + PASS_ROUNDINGS * np.spacing(abs(base))
-    magnitude = np.asarray(kernel.magnitude)[problem.rows]
+    magnitude = np.asarray(solver.gradient.kernel.magnitude)[rows]
     error = growth * last.error + magnitude.max() * (magnitude * beta_error).sum()
     if error < solver.accuracy and np.count_nonzero(start - base) < np.count_nonzero(start):
         solver.gradient.rebase(base, growth * last.product, error)

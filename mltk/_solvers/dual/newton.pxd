@@ -18,6 +18,7 @@ cdef class Newton:
     cdef double* slope
     cdef double* direction
 
+    cdef void reset(self) noexcept nogil
     cdef int step_if_worthwhile(self, double pair_work, double pair_gain) except -1 nogil
     cdef Py_ssize_t _choose_anchors(self) noexcept nogil
     cdef void _plan(self, Py_ssize_t size, char** cursor) noexcept nogil

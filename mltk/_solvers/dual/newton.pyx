@@ -94,10 +94,13 @@ cdef class Newton:
     """Alternates with the pair steps, more often if it gains more than they do per unit of work."""
 
     def __init__(self, Block block not None):
-        self.block, self.cost_factor = block, 1
+        self.block = block
 
     def __dealloc__(self):
         release(&self.area)
+
+    cdef void reset(self) noexcept nogil:
+        self.budget, self.cost_factor = 0, 1
 
     cdef int step_if_worthwhile(self, double pair_work, double pair_gain) except -1 nogil:
         """Take a step if the pair steps, with this latest run, have cost about as much."""

@@ -1,13 +1,17 @@
 """The quadratic program behind every SVM, and its solution."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
+from ..parallel.budget import MemoryBudget
+
+ROUNDING = 1e-13  # values that differ by this share of their size count as equal
 
 
 class SavedProduct(NamedTuple):
@@ -39,8 +43,6 @@ class Problem:
     scale_range
         Limits on the solver's estimate of the decision values' size. Where those are as small as
         `tol`, a violation of `tol` would allow any model, so the solver aims lower.
-    saved_product
-        That of the same variables' solution for a smaller C.
     """
 
     rows: Indices
@@ -52,7 +54,47 @@ class Problem:
     start: Floats | None = None
     is_support_known: bool = False
     scale_range: tuple[float, float] = (1.0, 1.0)
-    saved_product: SavedProduct | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Problems that share their variables: each takes those of two classes.
+
+    The second class has the signs of `linear` and `bounds` reversed. With two sums, the variables
+    that are negative form the second group.
+
+    Attributes
+    ----------
+    rows, linear, bounds
+        One number per variable, which lies between zero and C times its bound.
+    starts
+        Class c has the variables starts[c] : starts[c + 1].
+    pairs, C, sums, scale_range
+        One row per problem: its two classes, its cost, and the rest as in `Problem`.
+    guess
+        A warm start, laid out like `Solutions.beta`. Solving overwrites it.
+    growth, is_support_known, saved_products
+        C over that of the guess; as in `Problem`; and the guess's K @ beta, by problem.
+    """
+
+    rows: Indices
+    linear: Floats
+    bounds: Floats
+    starts: Indices
+    pairs: Indices
+    C: Floats
+    sums: Floats
+    scale_range: Floats
+    guess: Floats | None = None
+    growth: float = 1.0
+    is_support_known: bool = False
+    saved_products: Mapping[int, SavedProduct] = field(default_factory=dict)
+
+    @property
+    def sizes(self) -> Indices:
+        """The number of variables in each problem."""
+        counts = self.starts[1:] - self.starts[:-1]
+        return np.asarray(counts[self.pairs[:, 0]] + counts[self.pairs[:, 1]])
 
 
 class Progress(Protocol):
@@ -78,6 +120,7 @@ class Settings:
     max_block_size: int = 2048
     progress: Progress | None = None
     saves_product: bool = False
+    budget: MemoryBudget | None = None  # for the blocks of all the problems in progress
 
 
 class Outcome(IntEnum):
@@ -90,38 +133,47 @@ class Outcome(IntEnum):
     COLLAPSED = 4  # nu-SVC's optimum has no margin to divide by
 
 
-@dataclass(frozen=True)
-class Solution:
-    """Where the solver stopped.
+class Solutions(NamedTuple):
+    """Where the solver stopped on a `Batch`. Most fields are rows of `table`, one entry a problem.
 
     Attributes
     ----------
-    rows, beta
-        The kernel rows and values of the non-zero variables, in the problem's order.
+    beta
+        Each variable's value in its problem with each other class, in class order.
+    products
+        K @ beta of the larger problems, if the settings ask for it.
+    first_threshold, second_threshold
+        Per group, the gradient of its free variables, which is the multiplier of its sum.
+    shift
+        The sum of beta times the kernel's row terms.
     violation, accuracy
         The KKT violation over all variables, and the most error in the gradients behind it.
     headroom
         How far the first group's threshold is below the gradients that can rise, with their error.
-    shift
-        What to subtract from the intercept for a kernel that is not centred.
-    thresholds
-        Per group, the gradient of its free variables: the multiplier of its sum.
     """
 
-    rows: Indices
     beta: Floats
-    thresholds: tuple[float, ...]
-    shift: float
-    objective: float
-    violation: float
-    accuracy: float
-    headroom: float
-    n_steps: int
-    n_bounded: int
-    outcome: Outcome
-    product: SavedProduct | None
+    products: dict[int, SavedProduct]
+    table: Floats
+    first_threshold: Floats
+    second_threshold: Floats
+    shift: Floats
+    objective: Floats
+    violation: Floats
+    accuracy: Floats
+    headroom: Floats
+    n_steps: Floats
+    n_bounded: Floats
+    outcome: Floats
+
+    @classmethod
+    def before_solving(cls, batch: Batch) -> Self:
+        """Room for the results."""
+        shape = len(batch.starts) - 2, len(batch.rows)
+        table = np.zeros((len(cls._fields) - 3, len(batch.pairs)))
+        return cls(np.zeros(shape) if batch.guess is None else batch.guess, {}, table, *table)
 
     @property
-    def intercept(self) -> float:
-        """The constant of the decision function, K @ beta + intercept."""
-        return sum(self.thresholds) / len(self.thresholds)
+    def intercept(self) -> Floats:
+        """The constants of the decision functions on the centred kernel."""
+        return (self.first_threshold + self.second_threshold) / 2

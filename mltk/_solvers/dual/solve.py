@@ -1,81 +1,72 @@
-"""Solve many problems within one budget of threads and memory."""
+"""Solve batches of problems within one budget of threads and memory."""
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Floats, Indices
 from ..kernels.functions import Gram
-from ..parallel.pool import CancelToken, Worker
+from ..parallel.budget import MemoryBudget
+from ..parallel.pool import CancelToken
 from ..parallel.threads import run_jobs, useful_threads
-from .decomposition import Solver
-from .gradient_reuse import resume, save_product
-from .problem import Problem, Settings, Solution
+from .batch import BatchSolver
+from .problem import Batch, Settings, Solutions
 
 ENTRY_BYTES = 8
-
-
-def solve(problem: Problem, gram: Gram, settings: Settings, worker: Worker) -> Solution:
-    """Solve one problem on the worker's thread, with the help of any idle ones."""
-    # The sum of the variables is fixed, so the kernel's row terms only shift the linear term.
-    row_terms, total = gram.row_terms[problem.rows], sum(problem.sums)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if total:
-            problem = replace(problem, linear=problem.linear - row_terms * total)
-        solver = Solver(problem, gram.centred, settings, worker)
-        resume(problem, gram.centred, solver)
-        outcome = solver.run()
-        saves = settings.saves_product and gram.function.name != "linear"
-        product = save_product(problem, gram.centred, solver) if saves else None
-        beta = np.asarray(solver.variables.beta)
-        objective = solver.gradient.objective() - gram.constant * total * total / 2
-        shift = float((beta * row_terms).sum()) + gram.constant * total
-    thresholds = tuple(solver.active.threshold(group) for group in range(len(problem.sums)))
-    if settings.progress is not None:
-        settings.progress.on_round(solver.active.violation, solver.active.size)
-        settings.progress.on_solved()
-    return Solution(
-        rows=problem.rows[beta != 0],
-        beta=beta[beta != 0],
-        thresholds=thresholds,
-        shift=shift,
-        objective=objective,
-        violation=solver.active.violation,
-        accuracy=solver.accuracy,
-        headroom=max(0, solver.active.highest[0] - thresholds[0]) + 2 * solver.accuracy,
-        n_steps=solver.n_steps,
-        n_bounded=int(np.sum((beta != 0) & (beta == problem.lower + problem.upper))),
-        outcome=outcome,
-        product=product,
-    )
+# Costs, in multiply-adds of a tile.
+VARIABLE_WORK = 8000  # the pair steps and bookkeeping of one variable in a small problem
+LEAST_RUN_WORK = 2e6  # a run of problems should cost much more than setting up its solver
+RUNS_PER_THREAD = 16
 
 
 def solve_all(
-    problems: Sequence[tuple[Gram, Callable[[], Problem], int]],
+    batches: Sequence[tuple[Gram, Batch]],
     settings: Settings,
     cache_bytes: float,
     n_threads: int | None,
     cancel: CancelToken | None,
-) -> list[Solution]:
-    """Solve problems, given as (kernel, builder, size), from the largest to the smallest.
+) -> list[Solutions]:
+    """Solve every problem, from the largest to the smallest.
 
     The blocks in use at any time fit in `cache_bytes`. Their size does not depend on the number of
     threads, so neither do the solutions.
     """
-    sizes = [size for _, _, size in problems]
-    cache_entries = int(min(cache_bytes / ENTRY_BYTES, sys.maxsize))
-    block_size = min(settings.max_block_size, max(sizes, default=0), math.isqrt(cache_entries))
-    settings = replace(settings, max_block_size=max(1, block_size))
+    cache_bytes = int(min(cache_bytes, sys.maxsize // 2))
+    block_size = max(1, min(settings.max_block_size, math.isqrt(cache_bytes // ENTRY_BYTES)))
+    settings = replace(settings, max_block_size=block_size, budget=MemoryBudget(cache_bytes))
+    sizes = [batch.sizes for _, batch in batches]
     if settings.progress is not None:
-        settings.progress.expect(len(sizes))
-    order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
-    solutions = run_jobs(
-        lambda index, worker: solve(problems[index][1](), problems[index][0], settings, worker),
-        order,
-        useful_threads(n_threads, sum(gram.entry_work * size**2 for gram, _, size in problems)),
-        max_at_once=max(1, cache_entries // settings.max_block_size**2),
+        settings.progress.expect(sum(map(len, sizes)))
+    costs = [
+        size.astype(float) * (size * float(gram.entry_work) + VARIABLE_WORK)
+        for (gram, _), size in zip(batches, sizes, strict=True)
+    ]
+    total = sum(cost.sum() for cost in costs)
+    n_threads = useful_threads(n_threads, total)
+    run_work = max(LEAST_RUN_WORK, total / (RUNS_PER_THREAD * n_threads))
+    solutions, runs = [], []
+    for (gram, batch), size, cost in zip(batches, sizes, costs, strict=True):
+        solutions.append(Solutions.before_solving(batch))
+        solver = BatchSolver(batch, gram.centred, gram.row_terms, solutions[-1])
+        runs += [(int(size[run[0]]), solver, run) for run in _runs(cost, run_work)]
+    runs.sort(key=lambda run: -run[0])
+    run_jobs(
+        lambda run, worker: run[1].solve(run[2], max(1, run[0]), settings, worker),
+        runs,
+        n_threads,
         cancel=cancel,
     )
-    return [solutions[place] for place in np.argsort(order)]
+    return solutions
+
+
+def _runs(costs: Floats, run_work: float) -> Iterator[Indices]:
+    """Cut the problems, by falling cost, into runs of about this much work."""
+    order = np.argsort(-costs, kind="stable")
+    ends, start = costs[order].cumsum(), 0
+    while start < len(order):
+        stop = int(ends.searchsorted(ends[start] - costs[order[start]] + run_work)) + 1
+        yield order[start:stop]
+        start = stop

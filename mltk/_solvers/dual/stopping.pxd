@@ -14,11 +14,12 @@ cdef class Stopping:
     cdef double deadline             # the work by which there must be some
     cdef double gain_at_progress
 
+    cdef void reset(self, double least_scale, double most_scale) noexcept nogil
     cdef double tolerance(self) noexcept nogil
     cdef double goal(self, double share) noexcept nogil
     cdef bint can_improve(self, double share) noexcept nogil
     cdef bint is_settled(self) except -1 nogil
     cdef void renew_patience(self) noexcept nogil
     cdef double accuracy(self) noexcept nogil
-    cdef outcome(self)
+    cdef int outcome(self) noexcept nogil
     cdef bint _is_progressing(self) noexcept nogil

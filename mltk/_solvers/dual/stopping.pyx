@@ -8,6 +8,9 @@ from ..simd.dispatch cimport is_precise
 
 from .problem import Outcome
 
+cdef int CERTIFIED = Outcome.CERTIFIED, STEP_LIMIT = Outcome.STEP_LIMIT
+cdef int STALLED = Outcome.STALLED, IMPRECISE = Outcome.IMPRECISE
+
 cdef double NEGLIGIBLE = 1e-3     # in units of tol: a gradient this accurate counts as exact
 cdef double SMALL_SCALE = 0.1     # below this, tol shrinks with the scale of the decision values
 
@@ -22,12 +25,15 @@ cdef double PATIENCE_IN_KERNELS = 500  # or this many passes over the whole kern
 cdef class Stopping:
     """The rules for one problem. A goal is given as a share of the tolerance."""
 
-    def __init__(self, Block block not None, problem, settings):
+    def __init__(self, Block block not None, settings):
         self.block, self.gradient, self.active = block, block.gradient, block.gradient.active
         self.tol = settings.tol
-        self.least_scale, self.most_scale = problem.scale_range
         self.max_steps = PY_SSIZE_T_MAX if settings.max_steps < 0 else settings.max_steps
-        self.progress_goal = INFINITY
+
+    cdef void reset(self, double least_scale, double most_scale) noexcept nogil:
+        self.least_scale, self.most_scale = least_scale, most_scale
+        self.n_steps, self.uncertainty, self.progress_goal = 0, 0, INFINITY
+        self.deadline = self.gain_at_progress = 0
 
     cdef double tolerance(self) noexcept nogil:
         """tol, scaled down where the decision values are too small for tol to constrain them."""
@@ -66,12 +72,12 @@ cdef class Stopping:
     cdef double accuracy(self) noexcept nogil:
         return NEGLIGIBLE * self.tolerance() + self.uncertainty
 
-    cdef outcome(self):
+    cdef int outcome(self) noexcept nogil:
         if self.active.violation <= (1 - 2 * NEGLIGIBLE) * self.tol - self.uncertainty:
-            return Outcome.CERTIFIED
+            return CERTIFIED
         if self.n_steps >= self.max_steps:
-            return Outcome.STEP_LIMIT
-        return Outcome.IMPRECISE if self.active.violation <= self.goal(1) else Outcome.STALLED
+            return STEP_LIMIT
+        return IMPRECISE if self.active.violation <= self.goal(1) else STALLED
 
     cdef bint _is_progressing(self) noexcept nogil:
         if self.active.violation < self.progress_goal:

@@ -11,8 +11,9 @@ cdef enum:
 
 cdef class Variables:
     cdef readonly Py_ssize_t size, n_groups
-    cdef const Py_ssize_t[::1] rows
-    cdef const double[::1] lower, upper
+    cdef double sums[MAX_GROUPS]
+    cdef readonly Py_ssize_t[::1] rows
+    cdef readonly double[::1] lower, upper
     cdef readonly double[::1] beta, gradient
     cdef unsigned char[::1] state
 

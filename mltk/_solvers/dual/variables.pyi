@@ -5,4 +5,9 @@ class Variables:
     n_groups: int
     beta: memoryview[float]
     gradient: memoryview[float]
-    def __init__(self, problem: Problem) -> None: ...
+    rows: memoryview[int]
+    lower: memoryview[float]
+    upper: memoryview[float]
+    def __init__(self, capacity: int) -> None: ...
+    @staticmethod
+    def of(problem: Problem) -> Variables: ...

@@ -16,12 +16,14 @@ cdef class WorkingSet:
     cdef Variables variables
     cdef ActiveSet active
     cdef Py_ssize_t size, capacity, target_size
+    cdef bint holds_active_set
     cdef Py_ssize_t[::1] members
     cdef unsigned char[::1] is_member
     cdef double scattered_share  # of the new members
     cdef double cursor           # the last place tried, as a share of the active set
     cdef WorkArea area
 
+    cdef void reset(self) noexcept nogil
     cdef int select(self) except -1 nogil
     cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil
     cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil

@@ -64,19 +64,26 @@ cdef class WorkingSet:
     def __init__(self, ActiveSet active not None, Py_ssize_t capacity):
         self.variables, self.active = active.variables, active
         self.capacity = max(capacity, SIZE_STEP)
-        self.target_size = min(FIRST_SIZE, self.capacity)
         self.members = np.empty(self.capacity, dtype=np.intp)
         self.is_member = np.zeros(self.variables.size, dtype=np.uint8)
 
     def __dealloc__(self):
         release(&self.area)
 
+    cdef void reset(self) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.size):
+            self.is_member[self.members[k]] = False
+        self.size, self.target_size = 0, min(FIRST_SIZE, self.capacity)
+        self.scattered_share = self.cursor = 0
+
     cdef int select(self) except -1 nogil:
         """Choose the members. The active set's extremes must be up to date."""
         cdef Py_ssize_t k
         for k in range(self.size):
             self.is_member[self.members[k]] = False
-        if self.active.size <= self.target_size:
+        self.holds_active_set = self.active.size <= self.target_size
+        if self.holds_active_set:
             self.size = self.active.size
             for k in range(self.size):
                 self.members[k] = self.active.order[k]

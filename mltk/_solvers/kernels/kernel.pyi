@@ -12,7 +12,7 @@ class Kernel:
     suits_float32: bool
     entry_work: int
     def block(
-        self, worker: Worker, rows: Indices, precise: bool = True
+        self, worker: Worker, rows: Indices, precise: bool = True, columns: Indices | None = None
     ) -> NDArray[np.floating]: ...
     def matmul(
         self,

@@ -41,16 +41,17 @@ cdef class Kernel:
         """Roughly, the multiply-adds in such a call of `accumulate`."""
         return <double>n_targets * n_sources * self.entry_work
 
-    def block(self, Worker worker not None, const Py_ssize_t[::1] rows, bint precise=True):
-        """K[rows, rows], as the solver sees it."""
+    def block(self, Worker worker not None, rows, bint precise=True, columns=None):
+        """K[rows, columns], as the solver sees it. The columns default to the rows."""
         cdef const Loops* loops = loops_for(precise)
-        cdef Indices indices = checked(rows, min(self.n_targets, self.n_sources))
-        cdef Py_ssize_t stride = padded_width(loops, indices.size)
-        out = np.empty((indices.size, stride), dtype=np.float64 if precise else np.float32)
+        cdef Indices targets = checked(rows, self.n_targets)
+        cdef Indices sources = checked(rows if columns is None else columns, self.n_sources)
+        cdef Py_ssize_t stride = padded_width(loops, sources.size)
+        out = np.empty((targets.size, stride), dtype=np.float64 if precise else np.float32)
         cdef void* entries = <void*><size_t>out.ctypes.data
         with nogil:
-            self.fill(worker, loops, indices, indices, entries, stride)
-        return out[:, :indices.size]
+            self.fill(worker, loops, targets, sources, entries, stride)
+        return out[:, :sources.size]
 
     def matmul(
         self,

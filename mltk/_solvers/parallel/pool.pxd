@@ -45,6 +45,7 @@ cdef class Worker:
     cdef double last_signal_check
 
     cdef int run(self, Loop loop) except -1 nogil
+    cdef int help_or_sleep(self) except -1 nogil
     cdef int poll(self) except -1 nogil
     cdef int _run_chunks(self, WorkerSlot* slot, char* scratch) except -1 nogil
     cdef int _join(self, WorkerSlot* slot) except -1 nogil

@@ -138,6 +138,16 @@ cdef class Worker:
             self._close_loop()
         return 0
 
+    cdef int help_or_sleep(self) except -1 nogil:
+        """Spend a moment of waiting on the other workers' loops or, if there are none, asleep."""
+        cdef Py_ssize_t index
+        cdef bint found_work = False
+        for index in range(self.pool.size):
+            found_work |= self._join(&self.pool.slots[index])
+        if not found_work:
+            self._sleep(STRAGGLER_SLEEP_MICROSECONDS)
+        return self.poll()
+
     cdef int poll(self) except -1 nogil:
         """Raise if the work should stop. Every long computation calls this often."""
         if atomic_load(&self.pool.is_shut_down) or atomic_load(&self.pool.cancel.is_set):

@@ -67,7 +67,6 @@ def run_jobs(
     function: Callable[[Job, Worker], Result],
     jobs: Sequence[Job],
     n_threads: int,
-    max_at_once: int | None = None,
     cancel: CancelToken | None = None,
 ) -> list[Result]:
     """Call `function` on each job, taking them in order, and return the results in that order.
@@ -93,7 +92,7 @@ def run_jobs(
     def work(slot: int) -> None:
         try:
             worker = Worker(pool, slot)
-            while slot < (max_at_once or n_threads) and (taken := next_job()):
+            while taken := next_job():
                 results[taken[0]] = function(taken[1], worker)
             if len(results) < len(jobs):
                 worker.help_until_shutdown()

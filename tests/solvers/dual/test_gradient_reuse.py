@@ -2,17 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from twins import KERNELS, classification, gradient_at, kernel_matrix, violation_at
+from twins import KERNELS, classification, gradient_at, kernel_matrix, started, violation_at
 
 from mltk._solvers.dual.decomposition import Solver
 from mltk._solvers.dual.gradient_reuse import resume, save_product
 from mltk._solvers.dual.problem import Outcome, Settings
-from mltk._solvers.dual.starts import warm_started
-
-
-@pytest.fixture(autouse=True)
-def remember_small_problems(monkeypatch):
-    monkeypatch.setattr("mltk._solvers.dual.gradient_reuse.LEAST_WORK", 0)
 
 
 @pytest.mark.parametrize("name", ["rbf", "poly"])
@@ -22,16 +16,16 @@ def test_the_error_bound_and_the_certificate_hold_all_along_a_path(worker, name,
     kernel, K = KERNELS[name].gram(X).centred, kernel_matrix(KERNELS[name], X, X)
     saved, beta, before = None, np.zeros(900), costs[0]
     for C in costs:
-        problem = replace(unit, lower=C * unit.lower, upper=C * unit.upper, saved_product=saved)
-        problem = warm_started(problem, beta, C / before)
+        problem = replace(unit, lower=C * unit.lower, upper=C * unit.upper)
+        problem = started(problem, beta, C / before)
         solver = Solver(problem, kernel, Settings(), worker)
-        resume(problem, kernel, solver)
+        resume(saved, solver)
         solver.gradient.update()
         error = abs(solver.variables.gradient - gradient_at(problem, K, problem.start))
         bounds = np.array([solver.gradient.error_bound(v) for v in range(900)])
         assert (error <= bounds + solver.gradient.base_error + 1e-10).all()
         assert solver.run() is Outcome.CERTIFIED
-        saved = save_product(problem, kernel, solver)
+        saved = save_product(solver)
         beta, before = np.array(solver.variables.beta), C
         assert violation_at(problem, K, beta) <= 1e-3
 
@@ -41,11 +35,10 @@ def test_a_scaled_solution_has_its_gradient_before_any_update(worker):
     kernel = KERNELS["rbf"].gram(X).centred
     solver = Solver(problem, kernel, Settings(), worker)
     solver.run()
-    saved = save_product(problem, kernel, solver)
+    saved = save_product(solver)
     start = 3 * np.array(solver.variables.beta)
     problem = replace(problem, lower=3 * problem.lower, upper=3 * problem.upper, start=start)
-    problem = replace(problem, saved_product=saved)
     solver = Solver(problem, kernel, Settings(), worker)
-    resume(problem, kernel, solver)
+    resume(saved, solver)
     expected = gradient_at(problem, kernel_matrix(KERNELS["rbf"], X, X), start)
     np.testing.assert_allclose(solver.variables.gradient, expected, atol=1e-10)

@@ -4,12 +4,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import make_classification
-from twins import KERNELS, classification, general, gradient_at, kernel_matrix, violation_at
+from twins import (
+    KERNELS,
+    classification,
+    general,
+    gradient_at,
+    kernel_matrix,
+    started,
+    violation_at,
+)
 
 from mltk._solvers.dual.decomposition import Solver
-from mltk._solvers.dual.formulations import c_classification
 from mltk._solvers.dual.problem import Outcome, Problem, Settings
-from mltk._solvers.dual.starts import warm_started
 from mltk._solvers.kernels.functions import KernelFunction
 
 # Every problem here has unequal bounds, and the polynomial kernel's diagonal is not constant.
@@ -96,7 +102,7 @@ def test_shrinking_does_not_change_the_optimum(worker, kind, name):
 def test_a_smooth_kernel_takes_few_rounds(worker):
     """Blocks of only the worst violators need about 200 here."""
     X, y = make_classification(8000, 4, flip_y=0.2, random_state=0)
-    problem = c_classification(np.flatnonzero(y), np.flatnonzero(1 - y), np.ones(len(y)))
+    problem = Problem(np.arange(len(y)), 2.0 * y - 1, y - 1.0, y + 0.0)
     kernel = KernelFunction("rbf", gamma=0.02).gram(X).centred
     solver = Solver(problem, kernel, Settings(shrinking=False), worker)
     for _ in range(60):
@@ -109,7 +115,7 @@ def test_a_smooth_kernel_takes_few_rounds(worker):
 def test_a_wrong_guess_at_the_support_still_ends_at_the_optimum(worker, n_guessed):
     X, problem = classification(900)
     guess = (problem.lower + problem.upper) / 3 * (np.arange(900) * 7 % 900 < n_guessed)
-    problem = warm_started(replace(problem, is_support_known=True), guess)
+    problem = started(replace(problem, is_support_known=True), guess)
     solver = Solver(problem, KERNELS["rbf"].gram(X).centred, Settings(), worker)
     assert solver.run() is Outcome.CERTIFIED
     beta = np.array(solver.variables.beta)

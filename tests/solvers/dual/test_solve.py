@@ -7,8 +7,9 @@ from scipy.optimize import Bounds, LinearConstraint, minimize
 from twins import KERNELS, general, groups_of, kernel_matrix, violation_at
 
 from mltk._solvers.dual.decomposition import Solver
-from mltk._solvers.dual.problem import Outcome, Problem, Settings
-from mltk._solvers.dual.solve import solve
+from mltk._solvers.dual.formulations import ONLY_PAIR, c_classification
+from mltk._solvers.dual.problem import Outcome, Settings
+from mltk._solvers.dual.solve import solve_all
 
 
 @pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # older SciPy's SLSQP
@@ -17,6 +18,7 @@ from mltk._solvers.dual.solve import solve
 @pytest.mark.parametrize("name", ["linear", "poly", "rbf"])
 def test_tiny_problems_match_a_general_qp_solver(worker, name, n_groups, seed):
     X, problem = general(6 + 3 * seed, n_groups, seed)
+    gram = KERNELS[name].gram(X)
     K = kernel_matrix(KERNELS[name], X, X)
     Q = K[np.ix_(problem.rows, problem.rows)]
     sums = (groups_of(problem) == np.arange(n_groups)[:, None]).astype(float)
@@ -29,10 +31,15 @@ def test_tiny_problems_match_a_general_qp_solver(worker, name, n_groups, seed):
         constraints=LinearConstraint(sums, sums @ problem.start, sums @ problem.start),
         options={"ftol": 1e-12, "maxiter": 1000},
     )
-    solution = solve(problem, KERNELS[name].gram(X), Settings(tol=1e-8), worker)
-    assert solution.outcome is Outcome.CERTIFIED
-    assert solution.objective == pytest.approx(-oracle.fun, abs=1e-6)
-    assert_allclose(K[:, solution.rows] @ solution.beta, K[:, problem.rows] @ oracle.x, atol=1e-4)
+    # With a fixed sum, the terms that centring splits off are linear and constant ones.
+    total = sum(problem.sums)
+    centred = replace(problem, linear=problem.linear - total * gram.row_terms[problem.rows])
+    solver = Solver(centred, gram.centred, Settings(tol=1e-8), worker)
+    assert solver.run() is Outcome.CERTIFIED
+    objective = solver.gradient.objective() - gram.constant * total**2 / 2
+    assert objective == pytest.approx(-oracle.fun, abs=1e-6)
+    beta = np.array(solver.variables.beta)
+    assert_allclose(K[:, problem.rows] @ beta, K[:, problem.rows] @ oracle.x, atol=1e-4)
 
 
 @pytest.mark.parametrize("n_groups", [1, 2])
@@ -49,11 +56,12 @@ def test_general_problems_end_feasible_and_optimal(level, worker, size, n_groups
     assert violation_at(problem, kernel_matrix(KERNELS["rbf"], X, X), beta) <= 1e-6
 
 
-def test_without_free_variables_the_threshold_is_the_middle_of_the_gap(worker):
-    problem = Problem(np.arange(2), np.array([5.0, -1.0]), np.array([0, -0.1]), np.array([0.1, 0]))
-    solution = solve(problem, KERNELS["rbf"].gram(np.zeros((2, 1))), Settings(), worker)
-    assert list(solution.beta) == [0.1, -0.1]
-    assert solution.thresholds == (2.0,)
+def test_without_free_variables_the_threshold_is_the_middle_of_the_gap():
+    batch = c_classification(np.arange(2), np.arange(3), ONLY_PAIR, np.ones(2), C=0.1)
+    batch, gram = replace(batch, linear=np.array([5.0, 1.0])), KERNELS["rbf"].gram(np.zeros((2, 1)))
+    [solutions] = solve_all([(gram, batch)], Settings(), 1e6, 1, None)
+    assert solutions.beta.tolist() == [[0.1, -0.1]]
+    assert solutions.intercept.tolist() == [2.0]
 
 
 @pytest.mark.parametrize(

@@ -17,24 +17,15 @@ def product():
     )
 
 
-@pytest.mark.parametrize("max_at_once", [None, 1])
-def test_shared_loops_give_the_results_of_one_thread_in_order(product, max_at_once):
+def test_shared_loops_give_the_results_of_one_thread_in_order(product):
     jobs = [3000, *range(1, 600, 13)]
-    alone, shared = run_jobs(product, jobs, 1), run_jobs(product, jobs, 5, max_at_once)
+    alone, shared = run_jobs(product, jobs, 1), run_jobs(product, jobs, 5)
     assert_array_equal(shared, alone)
 
 
 def test_jobs_run_side_by_side():
     barrier = threading.Barrier(3, timeout=60)
     assert sorted(run_jobs(lambda job, worker: barrier.wait(), range(3), 3)) == [0, 1, 2]
-
-
-def test_only_so_many_threads_take_jobs(product):
-    def owner(job, worker):
-        product(300, worker)
-        return threading.get_ident()
-
-    assert len(set(run_jobs(owner, range(40), 6, max_at_once=2))) <= 2
 
 
 def test_one_failure_stops_every_thread(product):

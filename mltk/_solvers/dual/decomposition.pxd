@@ -1,0 +1,34 @@
+cimport cython
+
+from .active_set cimport ActiveSet
+from .block cimport Block
+from .gradient cimport Gradient
+from .newton cimport Newton
+from .stopping cimport Stopping
+from .variables cimport Variables
+from .working_set cimport WorkingSet
+
+
+@cython.final
+cdef class Solver:
+    cdef readonly Variables variables
+    cdef readonly ActiveSet active
+    cdef readonly Gradient gradient
+    cdef WorkingSet working_set
+    cdef Block block
+    cdef Newton newton
+    cdef Stopping stopping
+    cdef bint shrinking, is_support_known
+    cdef double work_at_report
+    cdef object progress
+
+    cdef void reset(self, double least_scale, double most_scale) noexcept nogil
+    cdef int solve(self) except -1 nogil
+    cpdef int descend(self, double goal) except -1 nogil
+    cpdef int take_round(self) except -1 nogil
+    cdef int start(self) except -1 nogil
+    cdef int settle_support(self) except -1 nogil
+    cdef double block_goal(self) noexcept nogil
+    cdef Py_ssize_t block_steps(self) noexcept nogil
+    cdef void continue_in_float64(self) noexcept nogil
+    cdef int report(self) except -1 nogil

@@ -1,0 +1,4 @@
+class MemoryBudget:
+    limit: int
+    peak: int
+    def __init__(self, limit: int) -> None: ...

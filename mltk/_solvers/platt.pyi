@@ -1,0 +1,11 @@
+from .arrays import Floats, Indices
+from .parallel.pool import Worker
+from .training import Fit
+
+class PairValues:
+    sigmoids: memoryview[float]
+    def __init__(
+        self, rows: Indices, bounds: Indices, weights: Floats, pairs: Indices, n_folds: int
+    ) -> None: ...
+    def evaluate(self, fold: int, fit: Fit, run: Indices, worker: Worker) -> None: ...
+    def fit_sigmoids(self, run: Indices, worker: Worker) -> None: ...
