@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 from sklearn.exceptions import ConvergenceWarning
-from tqdm import tqdm
+from tqdm.std import TqdmDefaultWriteLock, tqdm
 
 from .._solvers import Failure, Progress, Report
 
@@ -30,6 +30,10 @@ class ProgressBar(tqdm):
     def on_solved(self) -> None:
         with self.get_lock():
             self.update()
+
+
+# tqdm's default lock includes a process lock, whose creation fixes multiprocessing's start method.
+ProgressBar.set_lock(TqdmDefaultWriteLock.th_lock)
 
 
 def progress_bar(name: str, unit: str, verbose: bool) -> AbstractContextManager[Progress | None]:

@@ -5,11 +5,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
 from typing import NamedTuple, TypeVar
 
-import joblib
-
+from .cores import usable_cores
+from .limits import share_of_cores
 from .pool import Cancelled, CancelToken, ThreadPool, Worker
 
 Job = TypeVar("Job")
@@ -17,8 +16,6 @@ Result = TypeVar("Result")
 
 # Starting a thread costs about as much as this many multiply-adds.
 WORK_PER_THREAD = 4_000_000
-
-_container_cores = cache(joblib.cpu_count)  # reads the container's quota from files
 
 
 class Scope(NamedTuple):
@@ -47,14 +44,12 @@ def thread_scope(n_threads: int | None, cancel: CancelToken | None = None) -> It
 
 
 def default_thread_count() -> int:
-    """The cores that this process may use. joblib's workers set OMP_NUM_THREADS to their share."""
-    if scoped := _scope.get().n_threads:
-        return scoped
-    cores: int = _container_cores()
-    if hasattr(os, "sched_getaffinity"):
-        cores = min(cores, len(os.sched_getaffinity(0)))
-    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+    """The threads of a fit whose `n_threads` is None.
+
+    That is the count of the enclosing `thread_scope`. Without one it is the usable cores, up to
+    the limit from OMP_NUM_THREADS or threadpoolctl, and a worker of joblib or Dask gets its share.
+    """
+    return _scope.get().n_threads or share_of_cores(usable_cores().n_usable)
 
 
 def useful_threads(n_threads: int | None, multiply_adds: float) -> int:
@@ -105,9 +100,7 @@ def run_jobs(
 
     threads = [threading.Thread(target=work, args=[slot]) for slot in range(1, n_threads)]
     try:
-        with suppress(RuntimeError):  # out of memory or threads; fewer reach the same results
-            for thread in threads:
-                thread.start()
+        _start(threads)
         work(0)
     finally:
         pool.shut_down()
@@ -118,3 +111,12 @@ def run_jobs(
         raise errors[0]
     cancel.check()
     return [results[index] for index in range(len(jobs))]
+
+
+def _start(threads: Sequence[threading.Thread]) -> None:
+    with suppress(RuntimeError, OSError):  # out of memory or threads; fewer reach the same results
+        cores = usable_cores().unpinned
+        for thread in threads:
+            thread.start()
+            if cores and thread.native_id:
+                os.sched_setaffinity(thread.native_id, cores)

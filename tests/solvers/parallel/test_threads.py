@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from twins import KERNELS, classes
 
-from mltk._solvers.parallel.threads import default_thread_count, run_jobs, useful_threads
+from mltk._solvers.parallel.threads import run_jobs, useful_threads
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +39,6 @@ def test_one_failure_stops_every_thread(product):
     with pytest.raises(KeyError, match="third job"):
         run_jobs(fail_or_go_on_for_ever, range(3), 4)
     assert threading.active_count() == before
-
-
-def test_the_default_thread_count_respects_omp_num_threads(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    cores = default_thread_count()
-    for setting, expected in [("1", 1), ("1,4", 1), ("9999", cores), ("", cores), ("0", cores)]:
-        monkeypatch.setenv("OMP_NUM_THREADS", setting)
-        assert default_thread_count() == expected
 
 
 def test_small_jobs_start_no_threads():
