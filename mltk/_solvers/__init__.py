@@ -42,7 +42,7 @@ from .folds import Fold, cross_validate, stratified_folds
 from .kernels.functions import KERNELS, Gram, KernelDefinition, KernelFunction
 from .kernels.layout import centre_of, features_in_use, renumbered
 from .kernels.rows import distances_or_products, row_moments
-from .model import Model, Origin, rounding_in_plain_form, weight_vectors
+from .model import Model, Origin, error_of_weight_form, rounding_in_plain_form, weight_vectors
 from .multiclass import one_vs_rest_scores, pairs_in_order, probabilities, winners
 from .parallel.pool import Cancelled, CancelToken
 from .parallel.threads import default_thread_count, thread_scope
@@ -56,7 +56,8 @@ __all__ = [  # noqa: RUF022
     "KernelDefinition", "KernelFunction", "Matrix", "Model", "Options", "Origin", "Outcome",
     "PathValues", "Progress", "Report", "Task", "WarmStart", "as_float64", "calibrate", "canonical",
     "centre_of", "count_rows", "cross_validate", "decision_values", "default_thread_count",
-    "distances_or_products", "features_in_use", "map_values", "one_vs_rest_scores",
+    "distances_or_products", "error_of_weight_form", "features_in_use", "map_values",
+    "one_vs_rest_scores",
     "pairs_in_order", "probabilities", "renumbered", "rounding_in_plain_form", "row_moments",
     "stratified_folds", "thread_scope", "train", "train_batch", "train_path", "weight_vectors",
     "widened", "winners",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Indices, Matrix
 from .kernels.functions import KernelFunction
-from .kernels.layout import centre_of, features_in_use, renumbered, subtract
+from .kernels.layout import centre_of, features_in_use, renumbered, sample_of, subtract
 from .kernels.rows import is_far_from_origin
 
 BALANCE = 1e-9  # a sum this small, relative to its terms, is rounding
@@ -133,6 +133,30 @@ def without_offset(model: Model, vectors: Matrix, point: Matrix | None) -> Matri
         if (abs(coef.sum(axis=1)) <= BALANCE * abs(coef).sum(axis=1)).all():
             return subtract(vectors, centre_of(vectors))
     return vectors
+
+
+def error_of_weight_form(model: Model, weights: Matrix) -> float:
+    """The error of x @ weights.T + intercept in float64, over the spread of the decision values.
+
+    Both are judged on some of the support vectors, and the result is the worst function's.
+    """
+    if model.origin is None:
+        return 0.0
+    rows, (point, at_point) = sample_of(model.vectors), model.origin
+
+    def times(X: Matrix, weights: Matrix) -> Floats:
+        products = X @ weights.T
+        return np.asarray(products.toarray() if sp.issparse(products) else products)
+
+    if sp.issparse(rows):
+        used = features_in_use(rows, point, weights)
+        rows, point, weights = (renumbered(each, used) for each in (rows, point, weights))
+    changes = times(rows - point[np.zeros(rows.shape[0], dtype=int)], weights)
+    measured = abs(times(rows, weights) + model.intercept - at_point - changes).max(axis=0)
+    # A few rows may be rounded well by chance.
+    error = np.maximum(measured, np.finfo(float).eps * times(abs(point), abs(weights))[0])
+    spread = abs(changes).max(axis=0)
+    return float(np.max(error[spread > 0] / spread[spread > 0], initial=0))
 
 
 def rounding_in_plain_form(model: Model) -> float:

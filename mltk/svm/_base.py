@@ -1,10 +1,10 @@
 """What the five kernel estimators share: validate, call the trainer, publish the model."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias
 
-import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, check_random_state
@@ -15,6 +15,7 @@ from .._solvers import (
     Model,
     WarmStart,
     calibrate,
+    error_of_weight_form,
     map_values,
     train,
     weight_vectors,
@@ -26,6 +27,8 @@ from ._reporting import progress_bar, warn_if_uncertified
 from ._task import gram_for, options_for, task_for
 
 KernelParameter: TypeAlias = str | Callable[[Any, Any], Any]
+
+LARGEST_COEF_ERROR = 0.01  # as a share of the decision values' spread
 
 
 def wants_probabilities(estimator: Any) -> bool:
@@ -71,7 +74,15 @@ class KernelSVM(VersionedEstimator):
         model = model_of(self)
         if model.function.name != "linear":
             raise AttributeError("coef_ is only available with a linear kernel.")
-        coef: Matrix = public_sign(model.classes) * weight_vectors(model)
+        weights = weight_vectors(model)
+        if (error := error_of_weight_form(model, weights)) > LARGEST_COEF_ERROR:
+            warnings.warn(
+                "The features are so far from zero that X @ coef_.T + intercept_ is rounded by "
+                f"about {error:.0%} of the decision values' spread. The estimator's own "
+                "predictions are accurate. To use coef_ with intercept_, centre X before the fit.",
+                stacklevel=2,
+            )
+        coef: Matrix = public_sign(model.classes) * weights
         coef = public_sparse(coef) if sp.issparse(coef) else coef
         (coef.data if sp.issparse(coef) else coef).flags.writeable = False
         return coef

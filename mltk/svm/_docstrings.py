@@ -79,7 +79,8 @@ support_vectors_ : {ndarray, sparse matrix} of shape (n_SV, n_features)
 intercept_ : ndarray of shape (n_problems,)
     The constant of each decision function. A classifier has one per class pair.
 coef_ : {ndarray, sparse matrix} of shape (n_problems, n_features)
-    The weights of each decision function. Only for the linear kernel.
+    The weights of each decision function. Only for the linear kernel. Reading it warns if the
+    features are too far from zero for float64 to evaluate ``X @ coef_.T + intercept_``.
 gamma_ : float
     The number that `gamma` stood for, or 0 for a kernel that has none.
 objective_ : ndarray of shape (n_problems,)

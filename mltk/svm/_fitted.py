@@ -51,7 +51,8 @@ def publish(estimator: Any, model: Model) -> None:
     estimator.n_support_ = model.class_sizes.astype(np.int32)
     estimator.dual_coef_ = model.coef if sign > 0 else -model.coef
     estimator.intercept_ = sign * model.intercept
-    estimator._origin = model.origin and (*model.origin, _checksum(model.coef, model.intercept))
+    arrays = model.coef, model.intercept, model.vectors
+    estimator._origin = model.origin and (*model.origin, _checksum(*arrays))
     if model.classes is not None:
         estimator.classes_, estimator._label_order = model.classes, model.class_order
         has_weight = model.has_weight
@@ -89,9 +90,9 @@ def model_of(estimator: Any) -> Model:
     )
     support = np.asarray(state.get("support_", ()))
     vectors = _vectors_of(estimator, support, coef.shape[1])
-    # The origin holds more digits than intercept_. It is dropped if that or dual_coef_ was edited.
+    # The origin holds more digits than intercept_. It is dropped if the model was edited.
     origin = state.get("_origin")
-    is_intact = origin is not None and origin[2] == _checksum(coef, intercept)
+    is_intact = origin is not None and origin[2] == _checksum(coef, intercept, vectors)
     has_sigmoids = classes is not None and len(estimator.probA_) > 0
     return Model(
         estimator._svm_type,
@@ -141,7 +142,8 @@ def _vectors_of(estimator: Any, support: Any, n_vectors: int) -> Any:
 
 def _checksum(*arrays: Any) -> int:
     # Adding zero turns -0.0, which sparse storage does not keep, into 0.0.
-    return zlib.crc32(b"".join((each + 0.0).astype("<f8").tobytes() for each in arrays))
+    values = (each.data if sp.issparse(each) else each for each in arrays)
+    return zlib.crc32(b"".join((each + 0.0).astype("<f8").tobytes() for each in values))
 
 
 def _require(estimator: Any, condition: bool, names: str) -> None:
