@@ -147,7 +147,7 @@ def peak(_: Path) -> None:
         for n_features in (10, 100, 784):
             X = rng.normal(size=(n, n_features))
             kernel = KernelFunction("rbf", gamma=1 / n_features).gram(X).centred
-            ours = partial(kernel.times, worker, rows, rows, weights, dtype is np.float64)
+            ours = partial(kernel.matmul, worker, rows, rows, weights, dtype is np.float64)
             with threadpool_limits(1):
                 seconds, blas_seconds = best_times([ours, partial(np.matmul, A, B)], repeat=7)
             rate = (2 * n_features + operations) * n**2 / seconds / 1e9
