@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.base import is_outlier_detector
+from sklearn.metrics.pairwise import additive_chi2_kernel, manhattan_distances
 from sklearn.utils import _safe_indexing, gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
@@ -20,13 +21,18 @@ class ReferenceGram:
     def __init__(self, fitted: Any, X: Any) -> None:
         self._kernel, self._degree, self._coef0 = fitted.kernel, fitted.degree, fitted.coef0
         self._gamma = getattr(fitted, "gamma_", fitted.gamma)
+        self._centre: Floats | None = None
         if not callable(self._kernel):
             X = sp.csr_array(X, dtype=float) if sp.issparse(X) else np.asarray(X, dtype=float)
+            if sp.issparse(X) and self._kernel != "precomputed":
+                X = _narrowed(X)
             is_full = sp.issparse(X) and X.nnz > DENSE_SHARE * X.shape[0] * X.shape[1]
-            if is_full or (sp.issparse(X) and self._kernel == "chi2"):  # chi2_kernel needs arrays
+            if is_full or (sp.issparse(X) and self._kernel == "chi2"):  # which needs an array
                 X = X.toarray()
             if self._kernel == "rbf":
-                X = _centred(X)
+                X = _centred(X)[0]
+            elif self._kernel == "linear" and not is_outlier_detector(fitted):
+                X, self._centre = _centred(X)
         self._X = X
 
     def matmul(self, rows: Indices, coef: Floats) -> Floats:
@@ -36,6 +42,10 @@ class ReferenceGram:
             return np.zeros(len(rows))
         is_matrix = self._kernel == "precomputed"
         sources = columns if is_matrix else _safe_indexing(self._X, columns)
+        if self._centre is not None:
+            # The coefficients sum to zero, so centring the sources leaves the weights as they are.
+            weights = sources.T @ coef
+            return np.asarray(self._X[rows] @ weights + self._centre @ weights)
         batches = gen_batches(len(rows), max(1, BATCH_VALUES // len(columns)))
         return np.concatenate([self._block(rows[batch], sources) @ coef for batch in batches])
 
@@ -46,9 +56,11 @@ class ReferenceGram:
         if callable(self._kernel):
             K = self._kernel(targets, sources)
             return K if sp.issparse(K) else np.asarray(K, dtype=float)
-        # LIBSVM's kernels are written out, since scikit-learn's refuse a degree or gamma of zero.
-        if self._kernel not in ("linear", "poly", "rbf", "sigmoid"):
-            return pairwise_kernels(targets, sources, metric=self._kernel, gamma=self._gamma)
+        # The kernels are written out, since scikit-learn's refuse a degree or gamma of zero.
+        if self._kernel == "laplacian":
+            return np.exp(-self._gamma * manhattan_distances(targets, sources))
+        if self._kernel == "chi2":
+            return np.exp(self._gamma * additive_chi2_kernel(targets, sources))
         products = safe_sparse_dot(targets, sources.T, dense_output=True)
         if self._kernel == "linear":
             return products
@@ -59,10 +71,19 @@ class ReferenceGram:
         return np.tanh(arguments) if self._kernel == "sigmoid" else arguments**self._degree
 
 
-def _centred(X: Any) -> Any:
-    """X around its median, since distances computed from products cancel far from the origin."""
+def _narrowed(X: sp.csr_array) -> sp.csr_array:
+    """X without its empty columns, and with the 32-bit indices that scikit-learn's loops need."""
+    used, indices = np.unique(X.indices, return_inverse=True)
+    arrays = X.data.copy(), indices.astype(np.int32), X.indptr.astype(np.int32)
+    return sp.csr_array(arrays, shape=(X.shape[0], max(1, len(used))))
+
+
+def _centred(X: Any) -> tuple[Any, Floats]:
+    """X around its median, and that. Products of rows far from zero cancel when they are summed."""
     if not sp.issparse(X):
-        return X - np.median(X, axis=0)
+        centre = np.median(X, axis=0)
+        return X - centre, centre
     is_full = 2 * np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0]  # else the median is 0
-    full = sp.csr_array(_centred(X[:, is_full].toarray()))
-    return sp.hstack([X[:, ~is_full], full], format="csr")
+    full, centre = _centred(X[:, is_full].toarray())
+    X = sp.hstack([X[:, ~is_full], sp.csr_array(full)], format="csr")
+    return X, np.r_[np.zeros(X.shape[1] - len(centre)), centre]

@@ -65,6 +65,11 @@ def dual_objectives(fitted: Any, X: Any, y: Any, weights: Any = 1.0) -> Floats:
 
 def dual_solutions(fitted: Any, X: Any, y: Any, weights: Any = 1.0) -> Iterator[DualSolution]:
     """The solution of each problem that the estimator solved on these rows."""
+    if not hasattr(fitted, "kernel"):
+        raise TypeError(
+            f"The KKT checker needs the dual solution of a kernel SVM, which a "
+            f"{type(fitted).__name__} does not have."
+        )
     gram, rows = ReferenceGram(fitted, X), np.arange(X.shape[0] if y is None else len(y))
     public = fitted.dual_coef_.toarray() if sp.issparse(fitted.dual_coef_) else fitted.dual_coef_
     coef, weights = np.zeros((len(public), len(rows))), np.broadcast_to(weights, len(rows))

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 import sklearn.svm
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import _safe_indexing, gen_batches
 
 from .._solvers import Matrix, count_rows, features_in_use, renumbered
@@ -30,7 +31,7 @@ NOT_FOR_LIBSVM = ("n_threads", "warm_start", "verbose", "probability")
 
 
 def compare_with_libsvm(
-    estimator: SVC | NuSVC | OneClassSVM | SVR | NuSVR,
+    estimator: SVC | NuSVC | OneClassSVM | SVR | NuSVR | Pipeline,
     X: Matrix,
     y: ArrayLike | None = None,
     X_test: Matrix | None = None,
@@ -43,8 +44,9 @@ def compare_with_libsvm(
 
     Parameters
     ----------
-    estimator : SVC, NuSVC, OneClassSVM, SVR or NuSVR
+    estimator : SVC, NuSVC, OneClassSVM, SVR, NuSVR or Pipeline
         The settings. It is not changed. `probability` is left off: it has no part in the solution.
+        A pipeline's earlier steps are fitted once, and both solvers get their output.
     X : array-like or sparse matrix
         The training rows, as for the estimator's `fit`.
     y : array-like of shape (n_samples,), optional
@@ -65,6 +67,9 @@ def compare_with_libsvm(
     >>> compare_with_libsvm(SVC(), *load_iris(return_X_y=True)).verdict
     'mltk and LIBSVM agree within the tolerance, 0.001.'
     """
+    if isinstance(estimator, Pipeline):
+        _twin_of(estimator)
+        return compare_with_libsvm(*_at_last_step(clone(estimator), X, y, X_test))
     twin = _twin_of(estimator)
     ours = clone(estimator)
     if is_classifier(ours):
@@ -94,14 +99,35 @@ def compare_with_libsvm(
     )
 
 
-def _twin_of(estimator: object) -> Any:
-    for kind, twin in TWINS.items():
-        if isinstance(estimator, kind):
-            return twin
-    raise TypeError(
-        f"compare_with_libsvm needs an estimator of mltk.svm, not a "
-        f"{type(estimator).__module__}.{type(estimator).__name__}."
-    )
+def _at_last_step(pipeline: Pipeline, X: Any, y: Any, X_test: Any) -> tuple[Any, Any, Any, Any]:
+    """The last step, and the data as it arrives there."""
+    for _, step in pipeline.steps[:-1]:
+        if hasattr(step, "fit_resample"):  # imbalanced-learn's samplers see training rows only
+            X_test = X if X_test is None else X_test
+            X, y = step.fit_resample(X, y)
+        elif step not in (None, "passthrough"):
+            X = make_pipeline(step, "passthrough").fit_transform(X, y)
+            X_test = None if X_test is None else step.transform(X_test)
+    return pipeline.steps[-1][1], X, y, X_test
+
+
+def _twin_of(estimator: Any) -> Any:
+    """The class of scikit-learn's that solves the same problem as an estimator or its last step."""
+    if isinstance(estimator, Pipeline):
+        return _twin_of(estimator.steps[-1][1])
+    twins = [twin for kind, twin in TWINS.items() if isinstance(estimator, kind)]
+    if not twins:
+        raise TypeError(
+            f"compare_with_libsvm needs an estimator of mltk.svm that LIBSVM has too (SVC, NuSVC, "
+            f"OneClassSVM, SVR or NuSVR), not a "
+            f"{type(estimator).__module__}.{type(estimator).__name__}."
+        )
+    kernel = estimator.kernel
+    if kernel in ("laplacian", "chi2"):
+        raise ValueError(
+            f"LIBSVM has no kernel {kernel!r}. Compare on its matrix, with kernel='precomputed'."
+        )
+    return twins[0]
 
 
 def _same_problem(twin: Any, ours: KernelSVM, y: NDArray[Any]) -> tuple[Any, NDArray[Any] | None]:
@@ -109,6 +135,7 @@ def _same_problem(twin: Any, ours: KernelSVM, y: NDArray[Any]) -> tuple[Any, NDA
     theirs = twin()
     shared = theirs.get_params().keys() - NOT_FOR_LIBSVM
     theirs.set_params(**{name: getattr(ours, name) for name in shared} | {"gamma": ours.gamma_})
+    theirs.random_state = 0  # with None, even a regression's fit draws from NumPy's global state
     if not is_classifier(ours):
         return theirs, None
     if not ours.class_weight_.all():

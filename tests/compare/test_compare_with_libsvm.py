@@ -7,11 +7,14 @@ import scipy.sparse as sp
 import sklearn.svm
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.feature_selection import SelectKBest
+from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from twins import ESTIMATORS, classes, task
 
 import mltk.svm
-from mltk.compare import compare_with_libsvm
+from mltk.compare import compare_with_libsvm, dual_objectives, kkt_violations
 from mltk.svm import SVC, SVR, NuSVC
 
 
@@ -122,6 +125,58 @@ def test_the_table():
     assert objectives == pytest.approx([result.objective["mltk"], result.objective["libsvm"]])
     assert lines[-2].endswith(" 99.99%")
     assert lines[-1] == "mltk and LIBSVM agree within the tolerance, 0.001."
+
+
+def test_a_pipeline_gives_both_solvers_the_output_of_its_steps():
+    X, y = classes(120)
+    X, y, X_test = 50 * X[:80] + 7, y[:80], 50 * X[80:] + 7
+    steps = make_pipeline(StandardScaler(), "passthrough", SelectKBest(k=2))
+    pipeline = make_pipeline(steps, make_pipeline(None, SVC(C=3, tol=0.1)))
+    result = compare_with_libsvm(pipeline, X, y, X_test)
+    assert not hasattr(steps[0], "mean_")
+    rows, test_rows = steps.fit_transform(X, y), steps.transform(X_test)
+    expected = compare_with_libsvm(SVC(C=3, tol=0.1), rows, y, test_rows)
+    assert (result.objective, result.decision_gap) == (expected.objective, expected.decision_gap)
+    with pytest.raises(TypeError, match=r"not a sklearn\..*SelectKBest"):
+        compare_with_libsvm(steps, X, y)
+
+
+def test_a_sampler_changes_only_the_training_rows():
+    imblearn = pytest.importorskip("imblearn")
+    X, y = classes(120)
+    sampler = imblearn.FunctionSampler(func=lambda X, y: (X[:40], y[:40]))
+    result = compare_with_libsvm(imblearn.pipeline.make_pipeline(sampler, SVC(tol=0.1)), X, y)
+    expected = compare_with_libsvm(SVC(tol=0.1), X[:40], y[:40], X)
+    assert (result.objective, result.decision_gap) == (expected.objective, expected.decision_gap)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_the_global_random_state_is_left_alone(name):
+    before = pickle.dumps(np.random.get_state())  # noqa: NPY002
+    compare_with_libsvm(getattr(mltk.svm, name)(), *task(name, 40))
+    assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
+
+
+@pytest.mark.parametrize("kernel", ["laplacian", "chi2"])
+def test_the_kernels_that_libsvm_lacks_are_refused_but_can_be_checked(kernel):
+    X = sp.random_array((80, 300), density=0.03, format="csr", random_state=0)
+    y = np.arange(80) % 2
+    with pytest.raises(ValueError, match=f"LIBSVM has no kernel '{kernel}'"):
+        compare_with_libsvm(make_pipeline(SVC(kernel=kernel)), X, y)
+    K = pairwise_kernels(X.toarray(), metric=kernel, gamma=0.3)
+    fitted = sklearn.svm.SVC(kernel="precomputed", gamma=0.3, tol=0.2).fit(K, y)
+    expected = np.r_[kkt_violations(fitted, K, y), dual_objectives(fitted, K, y)]
+    fitted.kernel = kernel
+    wide = sp.csr_array((X.data, X.indices.astype(np.int64) << 22, X.indptr), shape=(80, 2**31))
+    for rows in (X.toarray(), X, wide):
+        figures = np.r_[kkt_violations(fitted, rows, y), dual_objectives(fitted, rows, y)]
+        assert figures == pytest.approx(expected)
+
+
+def test_the_checker_refuses_a_model_without_a_dual_solution():
+    X, y = classes(30)
+    with pytest.raises(TypeError, match="which a LinearSVC does not have"):
+        kkt_violations(sklearn.svm.LinearSVC().fit(X, y), X, y)
 
 
 def test_bad_arguments():
