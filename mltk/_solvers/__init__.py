@@ -13,6 +13,7 @@ training              Turns tasks into dual problems, and their solutions into m
 folds, calibration    The cross-validation loop; Platt scaling by way of it, with loops in `platt`.
 prediction            Decision values.
 multiclass            Turns those into votes and probabilities, with loops in `one_vs_one`.
+linear/               The solvers of `LinearSVC` and `LinearSVR`, which need no kernel matrix.
 dual/                 Solves a batch of problems, one by one. `decomposition.pyx` is the outer loop.
 kernels/              Computes blocks and products of a kernel matrix, tile by tile.
 parallel/, simd/      The thread pool; the vector loops in C.
@@ -42,6 +43,8 @@ from .folds import Fold, cross_validate, stratified_folds
 from .kernels.functions import KERNELS, Gram, KernelDefinition, KernelFunction
 from .kernels.layout import centre_of, features_in_use, renumbered
 from .kernels.rows import distances_or_products, row_moments
+from .linear.task import LinearOptions, LinearTask
+from .linear.training import LinearFit, LinearStart, LinearTrainer
 from .model import Model, Origin, error_of_weight_form, rounding_in_plain_form, weight_vectors
 from .multiclass import one_vs_rest_scores, pairs_in_order, probabilities, winners
 from .parallel.pool import Cancelled, CancelToken
@@ -61,4 +64,5 @@ __all__ = [  # noqa: RUF022
     "pairs_in_order", "probabilities", "renumbered", "rounding_in_plain_form", "row_moments",
     "stratified_folds", "thread_scope", "train", "train_batch", "train_path", "weight_vectors",
     "widened", "winners",
+    "LinearFit", "LinearOptions", "LinearStart", "LinearTask", "LinearTrainer",
 ]  # fmt: skip

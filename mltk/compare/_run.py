@@ -15,7 +15,17 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import _safe_indexing, gen_batches
 
 from .._solvers import Matrix, count_rows, features_in_use, renumbered
-from ..svm import SVC, SVR, KernelSVM, NuSVC, NuSVR, OneClassSVM, check_new_rows, check_training
+from ..svm import (
+    SVC,
+    SVR,
+    KernelSVM,
+    LinearSVM,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+    check_new_rows,
+    check_training,
+)
 from ._comparison import Comparison
 from ._gram import BATCH_VALUES
 from ._optimality import dual_solutions
@@ -115,6 +125,11 @@ def _twin_of(estimator: Any) -> Any:
     """The class of scikit-learn's that solves the same problem as an estimator or its last step."""
     if isinstance(estimator, Pipeline):
         return _twin_of(estimator.steps[-1][1])
+    if isinstance(estimator, LinearSVM):
+        raise TypeError(
+            f"{type(estimator).__name__} solves a problem that LIBSVM does not. Its duality_gap_ "
+            "bounds its distance from the optimum; or compare an SVC or SVR with kernel='linear'."
+        )
     twins = [twin for kind, twin in TWINS.items() if isinstance(estimator, kind)]
     if not twins:
         raise TypeError(

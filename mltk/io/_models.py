@@ -9,7 +9,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._solvers import Model
-from ..svm import SVC, SVR, KernelSVM, NuSVC, NuSVR, OneClassSVM, estimator_from, model_of
+from ..svm import (
+    SVC,
+    SVR,
+    KernelSVM,
+    LinearSVM,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+    estimator_from,
+    model_of,
+)
 from ._files import FormatError, write_lines
 from ._model_format import model_lines
 from ._model_reader import read_model
@@ -103,6 +113,11 @@ def _shifted(model: Model, shift: int) -> Model:
 
 def _storable(estimator: Estimator) -> Model:
     """The estimator's model, unless its predictions depend on something that a file lacks."""
+    if isinstance(estimator, LinearSVM):
+        raise TypeError(
+            f"A {type(estimator).__name__} has no support vectors, which a LIBSVM model file "
+            "consists of. Pickle it, or fit an SVC or SVR with kernel='linear'."
+        )
     if not isinstance(estimator, KernelSVM):
         raise TypeError(
             f"A LIBSVM model file holds one estimator of mltk.svm, not a "

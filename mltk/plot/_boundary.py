@@ -41,7 +41,7 @@ class SVMBoundaryDisplay:
     support_vectors : ndarray of shape (n_support, 2)
         The points to circle.
     has_margins : bool, default=True
-        False for a `OneClassSVM`.
+        False for a `OneClassSVM`, and for a one-vs-rest `LinearSVC` of three classes or more.
     xlabel, ylabel : str, default=""
         The labels of the axes.
 
@@ -106,8 +106,8 @@ class SVMBoundaryDisplay:
         Parameters
         ----------
         estimator : estimator
-            A fitted `SVC`, `NuSVC` or `OneClassSVM`, a `Pipeline` that ends in one, or a refitted
-            search over either.
+            A fitted `SVC`, `NuSVC`, `LinearSVC` or `OneClassSVM`, a `Pipeline` that ends in one,
+            or a refitted search over either. A `LinearSVC` has no support vectors to circle.
         X : array-like or sparse matrix of shape (n_samples, 2)
             The rows to show. For a pipeline, only the support vectors among
             them can be circled, so give the training rows.
@@ -142,7 +142,7 @@ class SVMBoundaryDisplay:
             points=plane.points,
             point_classes=plane.point_classes(y),
             support_vectors=plane.support_vectors,
-            has_margins=plane.is_classifier,
+            has_margins=plane.has_margins,
             xlabel=plane.feature_names[0] if xlabel is None else xlabel,
             ylabel=plane.feature_names[1] if ylabel is None else ylabel,
         )

@@ -14,7 +14,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d, ge
 from sklearn.utils.validation import check_is_fitted
 
 from .._solvers import Floats, Indices, canonical, count_rows
-from ..svm import KernelSVM, model_of
+from ..svm import KernelSVM, LinearSVM, model_of
 
 BATCH_ROWS = 10_000  # bounds the memory for the decision values of all class pairs
 MATCH_TOLERANCE = 1e-6  # rows closer than this share of each feature's range count as equal
@@ -26,6 +26,11 @@ class Plane:
     def __init__(self, estimator: Any, X: Any) -> None:
         self._steps, self._svm = _unwrap(estimator)
         self.is_classifier = is_classifier(self._svm)
+        # One-vs-rest sets each class's margin against all others at once, not along its border.
+        is_one_vs_rest = getattr(self._svm, "multi_class", None) == "ovr"
+        self.has_margins = self.is_classifier and not (
+            is_one_vs_rest and len(self._svm.classes_) > 2
+        )
         self._labels = self._svm.classes_ if self.is_classifier else np.array([1, -1])
         self.class_names = list(self._labels) if self.is_classifier else ["inlier", "outlier"]
         self._X = X
@@ -45,6 +50,8 @@ class Plane:
 
     def evaluate(self, points: Floats) -> tuple[Indices, Floats]:
         """Return each point's class index, and each class's lowest pairwise decision value."""
+        if isinstance(self._svm, LinearSVM):
+            return self._evaluate_linear(points)
         classes = np.empty(len(points), dtype=np.intp)
         lowest = np.full((len(self._labels), len(points)), np.inf)
         pairwise = copy(self._svm)
@@ -59,6 +66,14 @@ class Plane:
                 np.minimum(lowest[first, batch], values[:, pair], out=lowest[first, batch])
                 np.minimum(lowest[second, batch], -values[:, pair], out=lowest[second, batch])
         return classes, lowest
+
+    def _evaluate_linear(self, points: Floats) -> tuple[Indices, Floats]:
+        """A linear model has a score per class, so a pair's decision value is their difference."""
+        scores = self._svm.decision_function(self._transform(points)).T
+        if scores.ndim == 1:
+            return (scores > 0).astype(np.intp), np.stack([-scores, scores])
+        second, best = np.sort(scores, axis=0)[-2:]
+        return scores.argmax(axis=0), scores - np.where(scores == best, second, best)
 
     def point_classes(self, y: ArrayLike | None) -> Indices:
         """The rows' classes: those given, or else those predicted."""
@@ -92,6 +107,8 @@ class Plane:
         A pipeline's steps may have no inverse, so the rows of X are transformed and matched.
         """
         svm = self._svm
+        if isinstance(svm, LinearSVM):
+            return self.points[:0]  # it keeps none
         if svm.kernel == "precomputed":
             is_training_set = len(self.points) == svm.shape_fit_[0]
             return self.points[svm.support_ if is_training_set else []]
@@ -110,7 +127,7 @@ class Plane:
 def _unwrap(estimator: Any) -> tuple[list[Any], Any]:
     """Return the transformers that precede the SVM, and the SVM."""
     steps = []
-    while not isinstance(estimator, KernelSVM):
+    while not isinstance(estimator, KernelSVM | LinearSVM):
         if isinstance(estimator, Pipeline):
             *earlier, estimator = (step for _, step in estimator.steps)
             steps += [step for step in earlier if step is not None and step != "passthrough"]
@@ -124,7 +141,7 @@ def _unwrap(estimator: Any) -> tuple[list[Any], Any]:
     if is_regressor(estimator):
         raise TypeError(f"{type(estimator).__name__} is a regressor, which has no boundary.")
     check_is_fitted(estimator)
-    if estimator.kernel == "precomputed" and not steps:
+    if getattr(estimator, "kernel", None) == "precomputed" and not steps:
         raise ValueError("A precomputed kernel has no values for new points, so no boundary.")
     return steps, estimator
 

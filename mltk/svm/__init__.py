@@ -3,8 +3,6 @@
 Only the names in `__all__` are public. The other imports are for mltk's own packages.
 """
 
-from typing import TYPE_CHECKING, NoReturn
-
 import numpy as np
 
 from .._solvers import Model
@@ -19,6 +17,9 @@ from ._input import TrainingData as TrainingData
 from ._input import check_new_rows as check_new_rows
 from ._input import check_training as check_training
 from ._input import row_weights as row_weights
+from ._linear import LinearSVC, LinearSVR, l1_min_c
+from ._linear_base import LinearSVM as LinearSVM
+from ._linear_base import linear_path as linear_path
 from ._one_class import OneClassSVM
 from ._parameters import ParameterError as ParameterError
 from ._parameters import Rule as Rule
@@ -34,7 +35,7 @@ from ._task import gram_for as gram_for
 from ._task import options_for as options_for
 from ._task import task_for as task_for
 
-__all__ = ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]
 
 ESTIMATORS: dict[str, type[KernelSVM]] = {
     kind._svm_type: kind for kind in (SVC, NuSVC, OneClassSVM, SVR, NuSVR)
@@ -63,15 +64,3 @@ def estimator_from(model: Model) -> KernelSVM:
         estimator.class_weight_ = np.ones(model.n_classes)
     estimator.fit_status_ = 0
     return estimator
-
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> NoReturn:
-        if name in ("LinearSVC", "LinearSVR", "l1_min_c"):
-            # `from ... import` would replace the message of an AttributeError with its own.
-            raise ImportError(
-                f"mltk has no {name}, which needs another solver. "
-                f"Use scikit-learn's: from sklearn.svm import {name}"
-            )
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

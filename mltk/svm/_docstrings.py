@@ -6,6 +6,40 @@ from typing import TypeVar
 Documented = TypeVar("Documented")
 
 PASSAGES = {
+    "linear_parameters": """
+C : float, default=1.0
+    The weight of the losses against the penalty.
+tol : float, default=1e-4
+    The largest duality gap to accept, as a share of the objective.
+fit_intercept : bool, default=True
+    Whether to append a constant feature.
+intercept_scaling : float, default=1
+    The value of that feature. A larger one weakens the penalty on the intercept.
+dual : "auto" or bool, default="auto"
+    Checked as in scikit-learn. It has no effect: the method follows from the data.
+max_iter : int, default=1000
+    The most iterations per problem. One is a Newton step or a round of coordinate sweeps.
+verbose : int, default=0
+    Whether to show a progress bar.
+random_state : int, RandomState or None, default=None
+    Has no effect: the same data always gives the same model.
+n_threads : int, default=None
+    The default is every available core. The model is the same for any number.
+warm_start : bool, default=False
+    Whether to start from the last fit, which saves time along a path of C.
+""",
+    "linear_attributes": """
+duality_gap_ : ndarray of shape (n_problems,)
+    Each problem's objective is above its optimum by at most this share of itself. One-vs-rest
+    with three classes or more has a problem per class; everything else has one.
+fit_status_ : int
+    0 if every gap is within `tol`. Otherwise 1, and `fit` has warned.
+n_iter_ : int
+    The most iterations that a problem took.
+n_features_in_ : int
+feature_names_in_ : ndarray of shape (n_features_in_,)
+    If X had string column names.
+""",
     "kernel_parameters": """
 kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"} or callable, default="rbf"
     ``x.z``, ``(gamma x.z + coef0)^degree``, ``exp(-gamma |x - z|^2)`` or

@@ -79,6 +79,26 @@ RULES = {
     "warm_start": _FLAG,
 }
 
+_INTERCEPT_RULES = {"fit_intercept": _FLAG, "intercept_scaling": _POSITIVE}
+_LINEAR_RULES = {
+    **RULES,
+    **_INTERCEPT_RULES,
+    "C": _POSITIVE,
+    "dual": _FLAG | _one_of("auto"),
+    "max_iter": _integer(0, sys.maxsize),
+}
+LINEAR_SVC_RULES = {
+    **_LINEAR_RULES,
+    "loss": _one_of("hinge", "squared_hinge"),
+    "multi_class": _one_of("ovr", "crammer_singer"),
+    "penalty": _one_of("l1", "l2"),
+}
+LINEAR_SVR_RULES = {
+    **_LINEAR_RULES,
+    "loss": _one_of("epsilon_insensitive", "squared_epsilon_insensitive"),
+}
+L1_MIN_C_RULES = {**_INTERCEPT_RULES, "loss": _one_of("squared_hinge", "log")}
+
 
 def check_parameters(
     estimator_name: str, values: Mapping[str, Any], rules: Mapping[str, Rule] = RULES

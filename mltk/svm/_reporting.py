@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.std import TqdmDefaultWriteLock, tqdm
 
-from .._solvers import Failure, Progress, Report
+from .._solvers import Failure, LinearFit, Report
 
 _log: ContextVar[list[Failure] | None] = ContextVar("convergence_log", default=None)
 
@@ -27,6 +27,11 @@ class ProgressBar(tqdm):
             self.set_postfix_str(f"violation={violation:.2g}, active={n_active}", refresh=False)
             self.update(0)
 
+    def on_iteration(self, gap: float) -> None:
+        with self.get_lock():
+            self.set_postfix_str(f"duality gap={gap:.2g}", refresh=False)
+            self.update(0)
+
     def on_solved(self) -> None:
         with self.get_lock():
             self.update()
@@ -36,7 +41,7 @@ class ProgressBar(tqdm):
 ProgressBar.set_lock(TqdmDefaultWriteLock.th_lock)
 
 
-def progress_bar(name: str, unit: str, verbose: bool) -> AbstractContextManager[Progress | None]:
+def progress_bar(name: str, unit: str, verbose: bool) -> AbstractContextManager[ProgressBar | None]:
     """A bar on standard error, or nothing."""
     return ProgressBar(desc=name, total=0, unit=unit, miniters=0) if verbose else nullcontext()
 
@@ -55,7 +60,7 @@ def convergence_log() -> Iterator[list[Failure]]:
         _log.reset(token)
 
 
-def warn_if_uncertified(report: Report) -> None:
+def warn_if_uncertified(report: Report | LinearFit) -> None:
     """One warning for all the problems that ended without a certificate."""
     if not (failure := report.failure):
         return

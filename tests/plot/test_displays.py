@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from mltk.model_selection import SVMSearchCV
 from mltk.plot import SearchHeatMapDisplay, SVMBoundaryDisplay
-from mltk.svm import SVC, SVR, NuSVC, OneClassSVM
+from mltk.svm import SVC, SVR, LinearSVC, NuSVC, OneClassSVM
 
 X, y = make_moons(80, noise=0.25, random_state=0)
 GRID = {"C": [10, 0.1, 1], "gamma": [0.01, 1]}
@@ -108,3 +108,22 @@ def test_without_matplotlib_the_message_gives_the_install_command():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "`pip install matplotlib`" in result.stderr.splitlines()[-1]
+
+
+def test_a_linear_svc_has_straight_margins_and_no_support_vectors():
+    model = make_pipeline(StandardScaler(), LinearSVC()).fit(X, y)
+    display = SVMBoundaryDisplay.from_estimator(model, X, y)
+    assert display.has_margins
+    assert not len(display.support_vectors)
+    assert_allclose(model.decision_function(vertices(display.boundaries_)), 0, atol=1e-6)
+    assert_allclose(abs(model.decision_function(vertices(display.margins_))), 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("multi_class", ["ovr", "crammer_singer"])
+def test_a_linear_svcs_borders_lie_where_the_two_best_classes_tie(multi_class):
+    X, y = make_blobs(90, centers=3, random_state=0)
+    model = LinearSVC(multi_class=multi_class).fit(X, y)
+    display = SVMBoundaryDisplay.from_estimator(model, X, y)
+    second, best = np.sort(model.decision_function(vertices(display.boundaries_))).T[-2:]
+    assert_allclose(second, best, atol=0.05)
+    assert display.has_margins == (multi_class == "crammer_singer")

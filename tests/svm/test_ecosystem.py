@@ -128,9 +128,3 @@ def test_verbose_shows_the_violation_the_active_set_and_the_pairs(capsys):
     output = capsys.readouterr()
     assert not output.out
     assert all(part in output.err for part in ("3/3", "violation=", "active="))
-
-
-@pytest.mark.parametrize("name", ["LinearSVC", "LinearSVR", "l1_min_c"])
-def test_what_needs_another_solver_points_to_scikit_learn(name):
-    with pytest.raises(ImportError, match=f"from sklearn.svm import {name}"):
-        getattr(svm, name)

@@ -3,14 +3,6 @@
 #include "loops.h"
 #include "vector.h"
 
-/* dense_arguments keeps DENSE_ROWS x DENSE_VECTORS sums in registers, of which these have 32. */
-#if VECTOR_BYTES == 64 || defined(__aarch64__)
-enum { DENSE_VECTORS = 4 };
-#else
-enum { DENSE_VECTORS = 2 };
-#endif
-enum { DENSE_WIDTH = DENSE_VECTORS * LANES };
-
 /* out = (values - centre) * scale. `centre` may be NULL. */
 static void convert_row(void *out, const double *values, const double *centre, double scale,
                         ptrdiff_t size) {

@@ -38,6 +38,26 @@ cdef extern from "simd/loops.h" nogil:
         double highest, lowest
         Py_ssize_t top
 
+    ctypedef struct LossPass:
+        Py_ssize_t size
+        double stiffness, cap, step
+        const void* lower
+        const void* upper
+        const void* costs
+        const void* shifts
+        const void* direction
+        void* values
+        void* duals
+        void* dual_changes
+        void* curvatures
+
+    ctypedef struct OuterProducts:
+        const void* panels
+        Py_ssize_t panel_size, depth, order
+        double sign
+        double* out
+        Py_ssize_t stride
+
     ctypedef struct Loops:
         Py_ssize_t item_size, lanes, dense_width
         void convert_row(void*, const double*, const double*, double, Py_ssize_t) noexcept nogil
@@ -57,6 +77,11 @@ cdef extern from "simd/loops.h" nogil:
         double dot(const void*, const void*, Py_ssize_t) noexcept nogil
         double centred_dot(const void*, const void*, const void*, Py_ssize_t) noexcept nogil
         double squared_distance(const void*, const void*, Py_ssize_t) noexcept nogil
+        void measure_losses(const LossPass*, double*) noexcept nogil
+        void move_losses(const LossPass*, double*) noexcept nogil
+        void probe_losses(const LossPass*, double*) noexcept nogil
+        void pack_row(void*, Py_ssize_t, const double*, Py_ssize_t, double, double) noexcept nogil
+        void add_outer_products(const OuterProducts*, Py_ssize_t) noexcept nogil
 
 
 cdef const Loops* loops_for(bint precise) noexcept nogil

@@ -1,6 +1,7 @@
 /* One table of vector loops. setup.py compiles this file once per instruction set and precision,
  * defining TABLE, REAL_BITS and VECTOR_BYTES. */
 #include "argument_loops.h"
+#include "linear_loops.h"
 #include "row_loops.h"
 #include "step_loops.h"
 #include "value_loops.h"
@@ -22,4 +23,9 @@ const Loops TABLE = {
     .dot = dot,
     .centred_dot = centred_dot,
     .squared_distance = squared_distance,
+    .measure_losses = measure_losses,
+    .move_losses = move_losses,
+    .probe_losses = probe_losses,
+    .pack_row = pack_row,
+    .add_outer_products = add_outer_products,
 };

@@ -45,6 +45,23 @@ typedef struct {
     ptrdiff_t top;          /* where `highest` is */
 } Segment;
 
+/* A run of a linear model's rows. linear/losses.pyx defines the terms. */
+typedef struct {
+    ptrdiff_t size;
+    double stiffness, cap, step;
+    const void *lower, *upper, *costs, *shifts, *direction;
+    void *values, *duals, *dual_changes, *curvatures;
+} LossPass;
+
+/* A matrix P of `depth` rows and `order` columns, as pack_row lays it out, and where P'P goes. */
+typedef struct {
+    const void *panels;
+    ptrdiff_t panel_size, depth, order;
+    double sign;
+    double *out;
+    ptrdiff_t stride; /* of `out`; it has room for whole panels */
+} OuterProducts;
+
 typedef struct {
     ptrdiff_t item_size, lanes, dense_width;
     void (*convert_row)(void *out, const double *values, const double *centre, double scale,
@@ -63,6 +80,12 @@ typedef struct {
     double (*dot)(const void *x, const void *z, ptrdiff_t size);
     double (*centred_dot)(const void *x, const void *centre, const void *z, ptrdiff_t size);
     double (*squared_distance)(const void *x, const void *z, ptrdiff_t size);
+    void (*measure_losses)(const LossPass *, double *sums);
+    void (*move_losses)(const LossPass *, double *sums);
+    void (*probe_losses)(const LossPass *, double *sums);
+    void (*pack_row)(void *panels, ptrdiff_t panel_size, const double *values, ptrdiff_t size,
+                     double last, double scale);
+    void (*add_outer_products)(const OuterProducts *, ptrdiff_t panel);
 } Loops;
 
 #endif

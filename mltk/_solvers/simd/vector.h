@@ -24,6 +24,14 @@ typedef uint64_t word;
 
 enum { LANES = sizeof(vector) / sizeof(real) };
 
+/* A dense product keeps DENSE_ROWS x DENSE_VECTORS sums in registers, of which these have 32. */
+#if VECTOR_BYTES == 64 || defined(__aarch64__)
+enum { DENSE_VECTORS = 4 };
+#else
+enum { DENSE_VECTORS = 2 };
+#endif
+enum { DENSE_WIDTH = DENSE_VECTORS * LANES };
+
 INLINE vector load(const real *from) {
     vector v;
     memcpy(&v, from, sizeof v);

@@ -1,0 +1,9 @@
+from ..arrays import Floats
+from ..parallel.pool import Worker
+
+class Cholesky:
+    def __init__(
+        self, matrix: Floats, scale: float, ridge: float | Floats, worker: Worker
+    ) -> None: ...
+    def solve(self, right_side: Floats) -> Floats: ...
+    def leave_out(self, i: int) -> None: ...

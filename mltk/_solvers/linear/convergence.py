@@ -1,0 +1,73 @@
+"""When a linear solver stops, and with which weights."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
+
+from ..arrays import Floats
+from .problem import Iterate
+from .task import LinearOptions
+
+PATIENCE = 60  # iterations in which neither objective improves beyond rounding
+ROUNDING = 1e-14
+
+
+class LinearProgress(Protocol):
+    """Follows a fit. Any of the solver's threads may call it."""
+
+    def expect(self, n_problems: int) -> None:
+        """Add this many problems to the total."""
+
+    def on_iteration(self, gap: float) -> None:
+        """Show the relative duality gap of an unfinished problem."""
+
+    def on_solved(self) -> None:
+        """Count one more problem as solved."""
+
+
+class Solution(NamedTuple):
+    """Where a problem ended. `gap` is relative."""
+
+    w: Floats
+    duals: Floats | None
+    gap: float
+    n_iter: int
+
+
+def converge(
+    iterates: Iterator[Iterate],
+    certify: Callable[[Floats, Floats], Iterate],
+    options: LinearOptions,
+    progress: LinearProgress | None,
+) -> Solution:
+    """Follow a solver until its gap, recomputed from scratch, is within `tol`.
+
+    If it gives out before, the result pairs the best weights with the best duals that it met.
+    """
+    primal = dual = iterate = next(iterates)
+    if not math.isfinite(iterate.objective + iterate.gap):
+        raise OverflowError
+    n_iter = last_progress = 0
+    while True:
+        if iterate.relative_gap <= options.tol:
+            final = iterate if iterate.is_certified else certify(iterate.w, iterate.duals)
+            if final.relative_gap <= options.tol:
+                break
+        is_finite = math.isfinite(iterate.objective + iterate.gap)
+        if n_iter >= options.max_iter or n_iter - last_progress >= PATIENCE or not is_finite:
+            final = certify(primal.w, dual.duals)
+            break
+        if progress is not None:
+            progress.on_iteration(iterate.relative_gap)
+        iterate, n_iter = next(iterates), n_iter + 1
+        primal_gain = primal.objective - iterate.objective
+        dual_gain = dual.gap - iterate.gap + (iterate.objective - dual.objective)
+        if max(primal_gain, dual_gain) > ROUNDING * primal.objective:
+            last_progress = n_iter
+        primal = iterate if primal_gain > 0 else primal
+        dual = iterate if 0 < dual_gain < math.inf else dual
+    if progress is not None:
+        progress.on_solved()
+    # No objective is negative, so the gap never exceeds the objective itself.
+    gap = final.relative_gap if final.relative_gap < 1 else 1.0
+    return Solution(final.w, final.duals if options.keeps_duals else None, gap, n_iter)

@@ -1,0 +1,9 @@
+from ..arrays import Floats
+from .problem import Problem
+
+class DualSweeps:
+    n_active: int
+    duals: Floats
+    def __init__(self, problem: Problem, duals: Floats, w: Floats) -> None: ...
+    def unshrink(self) -> None: ...
+    def sweep(self) -> tuple[float, float]: ...

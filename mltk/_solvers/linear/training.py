@@ -1,0 +1,148 @@
+"""Choose a method for each of a task's problems, and run it until it is certified."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Matrix
+from ..parallel.pool import ThreadPool, Worker
+from ..parallel.threads import run_jobs, useful_threads
+from ..report import Failure
+from .convergence import LinearProgress, Solution, converge
+from .crammer_singer import JointProblem, joint_steps
+from .design import Design
+from .dual_descent import descent_rounds
+from .lasso import lasso_steps, transposed
+from .newton import newton_steps
+from .problem import Iterate, Problem
+from .systems import ColumnGram, is_narrow
+from .task import LinearOptions, LinearTask
+
+WORK_PER_ENTRY = 100  # a fit's time, in the multiply-adds by which threads are rationed
+TALL = 4  # rows per column, above which Newton's method beats coordinate descent on a squared loss
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """A row of weights per output, the constant feature's last, and how each problem ended."""
+
+    weights: Floats
+    duals: list[Floats | None]
+    gaps: Floats
+    n_iter: Indices
+    options: LinearOptions
+
+    @property
+    def failure(self) -> Failure | None:
+        """The worst of the problems that ended without a certificate, if there is one."""
+        n_failed, worst = np.count_nonzero(self.gaps > self.options.tol), self.gaps.argmax()
+        if not n_failed:
+            return None
+        cause = "rounding in float64 is larger than tol. Rescale the features, lower C or raise tol"
+        if self.n_iter[worst] >= self.options.max_iter:
+            cause = "it reached max_iter. Raise max_iter, scale the features or lower C"
+        where = f" on {n_failed} of {len(self.gaps)} sub-problems" if len(self.gaps) > 1 else ""
+        reached = f"a relative duality gap of {self.gaps[worst]:.3g} (tol={self.options.tol:g})"
+        return Failure(f"The solver terminated early{where}, at {reached}, because {cause}.", cause)
+
+
+class LinearStart(NamedTuple):
+    """The `weights` and `duals` of an earlier fit. Any finite ones lead to the same optimum."""
+
+    weights: Floats
+    duals: list[Floats | None]
+
+
+class LinearTrainer:
+    """Trains one task at any number of values of C, and keeps what they can share."""
+
+    def __init__(self, X: Matrix, task: LinearTask, options: LinearOptions) -> None:
+        self.task, self.options = task, options
+        self.design = design = Design(X, task.bias, Worker(ThreadPool(1), 0))
+        work = WORK_PER_ENTRY * task.n_outputs * design.n_stored
+        self.n_threads = useful_threads(options.n_threads, work)
+        self.columns = transposed(design) if task.is_l1 and not is_narrow(design) else None
+
+    def train(
+        self, C: float, init: LinearStart | None = None, progress: LinearProgress | None = None
+    ) -> LinearFit:
+        """Solve each of the task's problems. A start of another shape is ignored."""
+        task, design, shared = self.task, self.design, None
+        if init and init.weights.shape != (task.n_outputs, design.n_columns):
+            init = None
+        if progress is not None:
+            progress.expect(task.n_problems)
+        # At zero every row is curved in every problem, so they can share their first Gram matrix.
+        if task.n_problems > 1 and not init and is_narrow(design):
+            [shared] = run_jobs(self._first_gram, [C], self.n_threads)
+
+        def solve(index: int, worker: Worker) -> Solution:
+            with np.errstate(all="ignore"):  # `converge` deals with overflow
+                problem = task.problem(design.using(worker), index, C)
+                for w, duals in starts(task, design, init, index):
+                    iterates = self._iterates(problem, w, duals, shared)
+                    with suppress(OverflowError):
+                        return converge(iterates, problem.certify, self.options, progress)
+            raise ValueError("The objective overflows float64. Rescale X and y, or lower C.")
+
+        solutions = run_jobs(solve, range(task.n_problems), self.n_threads)
+        weights, duals, gaps, n_iter = zip(*solutions, strict=True)
+        return LinearFit(
+            np.vstack(weights), list(duals), np.array(gaps), np.array(n_iter), self.options
+        )
+
+    def _first_gram(self, C: float, worker: Worker) -> ColumnGram:
+        gram = ColumnGram(self.design.using(worker))
+        with np.errstate(all="ignore"):
+            gram.update(C * self.task.weights)
+        return gram
+
+    def _iterates(
+        self,
+        problem: Problem | JointProblem,
+        w: Floats,
+        duals: Floats | None,
+        shared: ColumnGram | None,
+    ) -> Iterator[Iterate]:
+        tol = self.options.tol
+        if isinstance(problem, JointProblem):
+            return joint_steps(problem, w, duals, tol)
+        if problem.is_l1:
+            columns = self.columns and self.columns.using(problem.design.worker)
+            return lasso_steps(problem, w, tol, shared, columns)
+        return l2_steps(problem, w, duals, tol, shared)
+
+
+def starts(
+    task: LinearTask, design: Design, init: LinearStart | None, index: int
+) -> Iterator[tuple[Floats, Floats | None]]:
+    """A problem's warm start, and zero in case that overflows."""
+    outputs = (task.n_outputs,) if task.is_joint else ()
+    if init:
+        duals = init.duals[index] if len(init.duals) == task.n_problems else None
+        is_usable = duals is not None and duals.shape == (design.n_rows, *outputs)
+        yield init.weights if task.is_joint else init.weights[index], duals if is_usable else None
+    yield np.zeros((*outputs, design.n_columns)), None
+
+
+def l2_steps(
+    problem: Problem, w: Floats, duals: Floats | None, tol: float, shared: ColumnGram | None
+) -> Iterator[Iterate]:
+    """Newton steps, after coordinate descent if that suits the shape and for as long as it pays."""
+    design = problem.design
+    if duals is not None:
+        duals = problem.best_multiple(duals)
+    is_tall = design.n_rows > TALL * design.n_columns
+    if not (is_narrow(design) or (is_tall and problem.is_squared)):
+        if duals is None and w.any():
+            duals = problem.best_multiple(problem.losses_at(w).duals)
+        best = problem.certify(w, np.zeros(design.n_rows) if duals is None else duals)
+        yield best
+        for iterate in descent_rounds(problem, best, tol):
+            yield iterate
+            best, duals = min(best, iterate, key=lambda each: each.objective), iterate.duals
+        w = best.w
+    yield from newton_steps(problem, w, duals, tol, shared)
