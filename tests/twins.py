@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.metrics.pairwise import chi2_kernel, laplacian_kernel
 
 from mltk._solvers.dual.problem import Problem
 from mltk._solvers.dual.starts import start_cold, start_warm
@@ -15,6 +16,8 @@ KERNELS = {
     "poly": KernelFunction("poly", gamma=0.2, degree=3, coef0=0.7),
     "rbf": KernelFunction("rbf", gamma=0.3),
     "sigmoid": KernelFunction("sigmoid", gamma=0.02, coef0=-0.4),
+    "laplacian": KernelFunction("laplacian", gamma=0.2),
+    "chi2": KernelFunction("chi2", gamma=0.25),
 }
 
 
@@ -22,10 +25,19 @@ def dense(A):
     return A.toarray() if sp.issparse(A) else np.asarray(A)
 
 
+def in_domain(name, X):
+    """Rows on which the kernel of this name is defined."""
+    return abs(X) if name == "chi2" else X
+
+
 def kernel_matrix(function, X, Z):
     X, Z = dense(X), dense(Z)
     if function.name == "rbf":
         return np.exp(-function.gamma * np.array([((x - Z) ** 2).sum(axis=1) for x in X]))
+    if function.name == "laplacian":
+        return laplacian_kernel(X, Z, gamma=function.gamma)
+    if function.name == "chi2":
+        return chi2_kernel(X, Z, gamma=function.gamma)
     if function.name == "linear":
         return X @ Z.T
     argument = function.gamma * (X @ Z.T) + function.coef0

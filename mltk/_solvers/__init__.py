@@ -40,9 +40,11 @@ from .arrays import Floats, Indices, Matrix, as_float64, canonical, count_rows, 
 from .calibration import calibrate
 from .dual.problem import Outcome, Progress
 from .folds import Fold, cross_validate, stratified_folds
+from .kernels.few_rows import distances_or_products
 from .kernels.functions import KERNELS, Gram, KernelDefinition, KernelFunction
 from .kernels.layout import centre_of, features_in_use, renumbered
-from .kernels.rows import distances_or_products, row_moments
+from .kernels.rows import distances_from_constant, row_moments
+from .kernels.storing import Usage
 from .linear.task import LinearOptions, LinearTask
 from .linear.training import LinearFit, LinearStart, LinearTrainer
 from .model import Model, Origin, error_of_weight_form, rounding_in_plain_form, weight_vectors
@@ -65,4 +67,5 @@ __all__ = [  # noqa: RUF022
     "stratified_folds", "thread_scope", "train", "train_batch", "train_path", "weight_vectors",
     "widened", "winners",
     "LinearFit", "LinearOptions", "LinearStart", "LinearTask", "LinearTrainer",
+    "Usage", "distances_from_constant",
 ]  # fmt: skip

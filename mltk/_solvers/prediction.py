@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Matrix, count_rows, widened
 from .dual.gradient_reuse import nearest_multiple
+from .kernels.few_rows import measures_between
 from .kernels.functions import Gram
 from .kernels.layout import centre_of, subtract, without_unused_features
-from .kernels.rows import distances_or_products
+from .kernels.rows import is_far_from_origin
 from .model import Model, pairs_of_classes, weight_vectors, without_offset
 from .one_vs_one import pair_sums
 from .parallel.pool import Worker
@@ -112,17 +113,19 @@ def _expansion(model: Model, X: Matrix, n_threads: int | None) -> Floats:
     if model.origin is not None:
         return _from_origin(model, X, model.origin.point)
     width = max(X.shape[1], Z.shape[1])  # they differ only for a loaded model
-    X, Z = without_unused_features(widened(X, width), widened(Z, width))
-    if function.name == "linear":
+    X, Z = widened(X, width), widened(Z, width)
+    if function.name == "linear" and is_far_from_origin(Z):
+        X, Z = without_unused_features(X, Z)
         Z = without_offset(model, Z, None)
     n_rows, n_vectors = X.shape[0], Z.shape[0]
     if n_rows <= FEW_ROWS or n_rows * (Z.size + FUNCTION_WORK * n_vectors) <= LITTLE_WORK:
-        measures = distances_or_products(X, Z, function.definition.measure == "distance")
+        measures = measures_between(X, Z, function.definition.measure)
         if np.isfinite(measures).all():  # the tiles scale the rows first, so they overflow later
             return _weigh(model, function.evaluate(measures))
     has_small_classes = n_vectors <= min(SMALL_CLASS * model.n_classes, 2 * len(model.intercept))
     coef, runs = model.coef, model.runs if len(model.intercept) > 1 else [slice(None)]
     if function.name == "linear" and not has_small_classes:
+        X, Z = without_unused_features(X, Z)
         parts = [Z] if len(runs) == 1 else [Z[run] for run in runs]
         return _add_up([X @ (z.T @ coef[:, run].T) for z, run in zip(parts, runs, strict=True)])
     kernel, rows, columns = function.cross(X, Z), np.arange(n_rows), np.arange(n_vectors)
@@ -158,7 +161,7 @@ def _support_columns(model: Model, K: Floats) -> Floats:
             f"X has {K.shape[1]} columns of kernel values, but the model needs "
             f"{model.support.max() + 1}."
         )
-    return K.take(model.support, axis=1)
+    return K[:, model.support]
 
 
 def _add_up(sums: Sequence[Floats]) -> Floats:

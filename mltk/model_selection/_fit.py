@@ -32,7 +32,7 @@ from ..svm import (
     check_training,
     convergence_log,
     fitted_copy,
-    gram_for,
+    function_for,
     options_for,
     task_for,
     wants_probabilities,
@@ -125,7 +125,7 @@ class PathTrainer:
     def __init__(self, svm: Any, X: Any, y: Any, sample_weight: Any) -> None:
         self.svm, self.data = svm, check_training(svm, X, y, sample_weight)
         self.task, self.options = task_for(svm, self.data), options_for(svm)
-        self.gram = self._own_gram = gram_for(svm, self.data)
+        self.gram = self._own_gram = function_for(svm, self.data).gram(self.data.X)
         self._rows: list[Matrix] = []
         self._values: dict[int, PathValues] = {}
 

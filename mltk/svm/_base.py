@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, check_random_state
 
 from .._solvers import (
+    KERNELS,
     Floats,
     Matrix,
     Model,
@@ -24,16 +25,11 @@ from ._fitted import fitted_copy, model_of, public_sign, public_sparse
 from ._input import check_new_rows, check_training
 from ._pickling import VersionedEstimator
 from ._reporting import progress_bar, warn_if_uncertified
-from ._task import gram_for, options_for, task_for
+from ._task import gram_for, options_for, task_for, wants_probabilities
 
 KernelParameter: TypeAlias = str | Callable[[Any, Any], Any]
 
 LARGEST_COEF_ERROR = 0.01  # as a share of the decision values' spread
-
-
-def wants_probabilities(estimator: Any) -> bool:
-    """Whether a fit must calibrate. scikit-learn's default, "deprecated", means False."""
-    return getattr(estimator, "probability", False) not in (False, "deprecated")
 
 
 class KernelSVM(VersionedEstimator):
@@ -91,4 +87,6 @@ class KernelSVM(VersionedEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
+        definition = KERNELS.get(self.kernel) if isinstance(self.kernel, str) else None
+        tags.input_tags.positive_only = definition is not None and definition.needs_non_negative
         return tags

@@ -41,14 +41,17 @@ feature_names_in_ : ndarray of shape (n_features_in_,)
     If X had string column names.
 """,
     "kernel_parameters": """
-kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"} or callable, default="rbf"
-    ``x.z``, ``(gamma x.z + coef0)^degree``, ``exp(-gamma |x - z|^2)`` or
-    ``tanh(gamma x.z + coef0)``. With "precomputed", X holds kernel values, a column per
-    training row. A callable takes two sequences of any objects and returns their kernel matrix.
+kernel : str or callable, default="rbf"
+    "linear" is ``x.z``, "poly" ``(gamma x.z + coef0)^degree``, "rbf" ``exp(-gamma |x - z|^2)``,
+    "sigmoid" ``tanh(gamma x.z + coef0)``, "laplacian" ``exp(-gamma sum(|x - z|))`` and "chi2",
+    for non-negative data, ``exp(-gamma sum((x - z)^2 / (x + z)))``. With "precomputed", X holds
+    kernel values, a column per training row. A callable takes two sequences of any objects and
+    returns their kernel matrix.
 degree : int, default=3
     Of the polynomial kernel.
 gamma : {"scale", "auto"} or float, default="scale"
-    "scale" is ``1 / (n_features * X.var())``, and "auto" is ``1 / n_features``.
+    "scale" is ``1 / (n_features * X.var())``, and "auto" is ``1 / n_features``. For "laplacian"
+    and "chi2", "scale" is one over the mean distance of the rows from ``X.mean()``.
 coef0 : float, default=0.0
     Of the polynomial and sigmoid kernels.
 """,

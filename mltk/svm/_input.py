@@ -7,13 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, is_outlier_detector
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from .._solvers import Floats, Matrix, as_float64, canonical, count_rows
+from .._solvers import KERNELS, Floats, Matrix, as_float64, canonical, count_rows
 from ._parameters import check_parameters
 
 MATRIX_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+# Kernel values are read where they lie, since a matrix of them may fill the memory.
+KERNEL_VALUES_FORM = {"dtype": [np.float64, np.float32]}
 FEATURE_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 MOST_ROWS = 2**31 - 1  # `support_` is int32, as in scikit-learn
 SMALL_SIZE = 1 << 20  # up to here, the fixed cost of scikit-learn's validation would show
@@ -41,11 +43,11 @@ def check_training(
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(X, y)
         X = _for_callable(X)
+    elif estimator.kernel == "precomputed":
+        X, y = _kernel_matrix(draft, X, y)
     else:
-        _refuse_sparse_kernel_values(estimator.kernel, X)
         X, y = training_data(draft, X, y)
-        if estimator.kernel == "precomputed" and X.shape[0] != X.shape[1]:
-            raise ValueError(f"Precomputed matrix must be a square matrix; X has shape {X.shape}.")
+        _refuse_negative(estimator.kernel, X)
     features = {name: vars(draft)[name] for name in FEATURE_ATTRIBUTES if name in vars(draft)}
     return TrainingData(X, y, row_weights(sample_weight, len(y)), features)
 
@@ -53,9 +55,13 @@ def check_training(
 def check_new_rows(estimator: BaseEstimator, X: Any) -> Any:
     """Validate the argument of a kernel estimator's `predict`."""
     kernel = getattr(estimator, "_kernel", (estimator.kernel,))[0]
+    if kernel == "precomputed":
+        _refuse_sparse_kernel_values(X)
+        return new_rows(estimator, X, KERNEL_VALUES_FORM)
     if not callable(kernel):
-        _refuse_sparse_kernel_values(kernel, X)
-        return new_rows(estimator, X)
+        X = new_rows(estimator, X)
+        _refuse_negative(kernel, X)
+        return X
     if not count_rows(X):
         raise ValueError("X has 0 samples; at least one is required.")
     return _for_callable(X)
@@ -73,28 +79,48 @@ def _for_callable(X: Any) -> Any:
     return canonical(X) if sp.issparse(X) and X.format != "csr" else X
 
 
-def _refuse_sparse_kernel_values(kernel: str, X: Any) -> None:
-    if kernel == "precomputed" and sp.issparse(X):
+def _kernel_matrix(estimator: BaseEstimator, K: Any, y: Any) -> tuple[Any, NDArray[Any]]:
+    """Validate a precomputed matrix. The pass that checks its symmetry finds NaN and infinity."""
+    _refuse_sparse_kernel_values(K)
+    K, y = training_data(estimator, K, y, KERNEL_VALUES_FORM | {"ensure_all_finite": False})
+    if K.shape[0] != K.shape[1]:
+        assert_all_finite(K, input_name="X")
+        raise ValueError(f"Precomputed matrix must be a square matrix; X has shape {K.shape}.")
+    return K, y
+
+
+def _refuse_sparse_kernel_values(K: Any) -> None:
+    if sp.issparse(K):
         raise TypeError("Sparse precomputed kernels are not supported. Pass a dense array.")
 
 
-def training_data(estimator: BaseEstimator, X: Any, y: Any) -> tuple[Matrix, NDArray[Any]]:
+def _refuse_negative(kernel: str, X: Matrix) -> None:
+    if KERNELS[kernel].needs_non_negative and (X.data if sp.issparse(X) else X).min(initial=0) < 0:
+        raise ValueError(
+            f"Negative values in data passed to the {kernel} kernel, which is defined only for "
+            "values of 0 or more, such as counts. Rescale X, as MinMaxScaler(clip=True) does."
+        )
+
+
+def training_data(
+    estimator: BaseEstimator, X: Any, y: Any, form: dict[str, Any] = MATRIX_FORM
+) -> tuple[Matrix, NDArray[Any]]:
     """Validate X and y, and note the features on the estimator. Novelty detection gets zeros."""
     if max(getattr(X, "shape", ())[:1], default=0) > MOST_ROWS:
         raise ValueError(f"X has {X.shape[0]:,} rows, and the limit is {MOST_ROWS:,}.")
     X = canonical(X)
     if y is None and is_outlier_detector(estimator):
-        X = as_float64(X) if _is_plain_matrix(X) else validate_data(estimator, X, **MATRIX_FORM)
+        X = as_float64(X) if _is_plain_matrix(X) else validate_data(estimator, X, **form)
         estimator.n_features_in_ = X.shape[1]
         return X, np.zeros(X.shape[0])
     if _is_plain_matrix(X) and _is_plain(y) and y.shape == X.shape[:1]:
         estimator.n_features_in_ = X.shape[1]
         return as_float64(X), y
-    X, y = validate_data(estimator, X, y, **MATRIX_FORM)
+    X, y = validate_data(estimator, X, y, **form)
     return X, y
 
 
-def new_rows(estimator: BaseEstimator, X: Any) -> Matrix:
+def new_rows(estimator: BaseEstimator, X: Any, form: dict[str, Any] = MATRIX_FORM) -> Matrix:
     """Validate rows against the features that the estimator was fitted on."""
     X = canonical(X)
     if (
@@ -103,7 +129,7 @@ def new_rows(estimator: BaseEstimator, X: Any) -> Matrix:
         and not hasattr(estimator, "feature_names_in_")
     ):
         return as_float64(X)
-    return validate_data(estimator, X, reset=False, **MATRIX_FORM)
+    return validate_data(estimator, X, reset=False, **form)
 
 
 def _is_plain(A: Any) -> bool:

@@ -8,10 +8,22 @@ from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._solvers import KERNELS, Floats, Gram, KernelFunction, Matrix, Options, Task, row_moments
+from .._solvers import (
+    KERNELS,
+    Floats,
+    Gram,
+    KernelFunction,
+    Matrix,
+    Options,
+    Task,
+    Usage,
+    distances_from_constant,
+    row_moments,
+)
 from ._input import TrainingData
 
 MOST_CLASSES = 4096  # which make 8 million pairs
+CALIBRATED_FITS = 4  # what a fit and the folds behind its probabilities cost, in plain fits
 
 
 def options_for(estimator: Any) -> Options:
@@ -25,8 +37,9 @@ def options_for(estimator: Any) -> Options:
 def function_for(estimator: Any, data: TrainingData) -> KernelFunction:
     """The kernel function, with gamma resolved on this data."""
     kernel = estimator.kernel
-    has_gamma = not callable(kernel) and "gamma" in KERNELS[kernel].parameters
-    gamma = resolve_gamma(estimator.gamma, data.X, data.weights) if has_gamma else 0.0
+    gamma = 0.0
+    if not callable(kernel) and "gamma" in KERNELS[kernel].parameters:
+        gamma = resolve_gamma(estimator.gamma, data.X, data.weights, KERNELS[kernel].measure)
     return kernel_function(kernel, gamma, int(estimator.degree), float(estimator.coef0))
 
 
@@ -38,8 +51,17 @@ def kernel_function(kernel: Any, gamma: float, degree: int, coef0: float) -> Ker
 
 
 def gram_for(estimator: Any, data: TrainingData) -> Gram:
-    """The kernel matrix to train on."""
-    return function_for(estimator, data).gram(data.X)
+    """The kernel matrix to train on. It is computed whole where that costs a fit less."""
+    options = options_for(estimator)
+    n_classes = len(np.unique(data.y)) if estimator._svm_type.endswith("svc") else 1
+    n_fits = CALIBRATED_FITS if wants_probabilities(estimator) else 1
+    usage = Usage(options.cache_bytes, options.n_threads, n_classes, n_fits)
+    return function_for(estimator, data).gram(data.X, usage)
+
+
+def wants_probabilities(estimator: Any) -> bool:
+    """Whether a fit must calibrate. scikit-learn's default, "deprecated", means False."""
+    return getattr(estimator, "probability", False) not in (False, "deprecated")
 
 
 def task_for(estimator: Any, data: TrainingData) -> Task:
@@ -81,8 +103,12 @@ def class_weights(
     return weights
 
 
-def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
-    """Resolve "scale" and "auto" on this data, with each row counted by its weight."""
+def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats, measure: str) -> float:
+    """Resolve "scale" and "auto" on this data, with each row counted by its weight.
+
+    "scale" is one over the mean distance of the rows from one that holds X.mean() throughout. For
+    the squared Euclidean distance, which also serves for products, that is n_features * X.var().
+    """
     if not isinstance(gamma, str):
         return float(gamma)
     if gamma == "auto":
@@ -91,7 +117,11 @@ def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
         X, weights = X[weights > 0], weights[weights > 0]
     with np.errstate(all="ignore"):
         shares = weights / weights.max()
-        spread = _total_variance(X, shares / shares.sum())
+        shares /= shares.sum()
+        if measure in ("product", "distance"):
+            spread = _total_variance(X, shares)
+        else:
+            spread = _mean_distance(X, shares, measure)
     if spread == 0 and _is_constant(X):
         return 1.0
     if not np.finfo(float).tiny < spread < np.inf:
@@ -108,6 +138,12 @@ def _total_variance(X: Matrix, shares: Floats) -> float:
     # Sums, not dot products: those would leave BLAS threads spinning against the solver's.
     means -= (shares * means).sum()
     return float((shares * (squared_deviations + X.shape[1] * means**2)).sum())
+
+
+def _mean_distance(X: Matrix, shares: Floats, measure: str) -> float:
+    means, _ = row_moments(X)
+    mean = means[0] + (shares * (means - means[0])).sum()  # exact for constant data
+    return float((shares * distances_from_constant(X, mean, measure)).sum())
 
 
 def _is_constant(X: Matrix) -> bool:

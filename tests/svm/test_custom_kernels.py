@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -30,6 +31,21 @@ def test_a_matrix_or_a_callable_gives_the_named_kernels_model(name, n_rows):
     for storage in (np.asarray, sp.csr_array):
         custom = kind(kernel=rbf, tol=1e-8).fit(storage(X), y, weights)
         assert_allclose(values_of(custom, storage(new)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("is_callable", [False, True])
+def test_a_matrix_of_either_precision_and_order_is_not_copied(is_callable, dtype, order):
+    X, y = classes(1500)
+    K = np.asarray(rbf(X, X), dtype, order)
+    model = SVC(kernel=(lambda A, B: K) if is_callable else "precomputed", n_threads=1)
+    tracemalloc.start()
+    model.fit(X if is_callable else K, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < K.nbytes / 4
+    assert model.objective_ == pytest.approx(SVC(gamma=0.3).fit(X, y).objective_, rel=1e-5)
 
 
 def test_a_callable_takes_any_objects():

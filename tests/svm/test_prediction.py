@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
-from twins import KERNELS, classes, dense, kernel_matrix
+from twins import KERNELS, classes, dense, in_domain, kernel_matrix
 
 from mltk._solvers import prediction
 from mltk.svm import SVC
@@ -24,7 +24,7 @@ def expansion(model, function, X):
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
 def test_decision_values_are_the_expansion_whatever_the_batch(level, name, n_classes, storage):
     X, y = classes(300, 40, n_classes, density=0.15)
-    function = KERNELS[name]
+    X, function = in_domain(name, X), KERNELS[name]
     model = SVC(kernel=name, gamma=function.gamma, coef0=function.coef0)
     model.set_params(decision_function_shape="ovo").fit(storage(X[:200]), y[:200])
     expected = expansion(model, function, X)

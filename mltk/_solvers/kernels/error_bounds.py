@@ -7,12 +7,16 @@ the scaled ones of the tiles; n counts a point's non-zeros.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 
 # A dot product takes n roundings. Converting the two points adds 2, converting their two terms
 # adds 2, and the two additions of those terms add 2.
 ARGUMENT_ROUNDINGS = 6
+# Converting the two points moves a feature's term in any distance by at most 4 roundings of
+# (|x| + |z|) / 2. The term itself takes up to 6 more, and the points' terms 4 as above.
+DISTANCE_ROUNDINGS = 14
 # The polynomial for 2^t errs by under 2, and its five Horner steps by under 3 in all, since each
 # later step at least halves the error. tanh adds a subtraction, an addition and a division.
 FUNCTION_ROUNDINGS = 8
@@ -23,6 +27,8 @@ FLOAT32_ROUNDOFF = 2.0**-24
 # exp(e) - 1 add less than a tenth, which SECOND_ORDER covers.
 LARGEST_ARGUMENT_ERROR = 0.1
 SECOND_ORDER = 1.1
+MOST_ASYMMETRY_ROUNDINGS = 100  # a matrix that is less symmetric is not read in float32
+LARGEST_SQUARE = 1e290  # leaves room to sum kernel values
 
 
 class TileForm(NamedTuple):
@@ -57,6 +63,20 @@ def rbf_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     return ErrorBounds(np.ones(len(n)), roundoff, bool(argument_error < LARGEST_ARGUMENT_ERROR))
 
 
+def distance_bounds(norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
+    """Bound 2^t, where t = -D / 2 for the Manhattan or chi-squared distance D, and |x| is D(x, 0).
+
+    Summed as overlaps, t errs by (n + 14) * (|x| + |z|) / 2. Summed directly, the non-zeros of z
+    each add a rounding of D / 2. Both distances have |z| <= 3 |x| + D, so that (|x| + |z|) / 2 is
+    at most 2 |x| + D / 2. Times 2^t, D / 2 is at most 1 / (e ln 2) < 0.54.
+    """
+    roundings = n + DISTANCE_ROUNDINGS
+    worst_error = roundings * (2 * norms + 0.54) + 0.54 * n.max()
+    roundoff = SECOND_ORDER * np.log(2) * worst_error + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
+    argument_error = FLOAT32_ROUNDOFF * 2 * roundings.max() * norms.max()
+    return ErrorBounds(np.ones(len(n)), roundoff, bool(argument_error < LARGEST_ARGUMENT_ERROR))
+
+
 def power_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     """Bound t^degree, by Cauchy-Schwarz: (|x.z| + |c|)^2 <= (|x|^2 + |c|) * (|z|^2 + |c|)."""
     sizes = squared_norms + abs(form.offset)
@@ -78,6 +98,23 @@ def tanh_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds
     argument_error = (n + ARGUMENT_ROUNDINGS) * np.sqrt(sizes * sizes.max())
     roundoff = SECOND_ORDER * argument_error + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
     return ErrorBounds(np.ones(len(n)), roundoff, _is_moderate(sizes))
+
+
+def stored_bounds(magnitude: Floats, asymmetry: float = 0.0) -> ErrorBounds:
+    """Bound a stored matrix, whose float32 entries may differ from the true ones by `asymmetry`."""
+    roundings = asymmetry / (FLOAT32_ROUNDOFF * magnitude.min() ** 2) if asymmetry else 0
+    if roundings > MOST_ASYMMETRY_ROUNDINGS or not _is_moderate(magnitude**2):
+        return ErrorBounds(magnitude, SUM_ROUNDINGS * magnitude, False)
+    return ErrorBounds(magnitude, (SUM_ROUNDINGS + roundings) * magnitude, True)
+
+
+def refuse_overflow(squares: ArrayLike) -> None:
+    """Raise unless sums of kernel values of these sizes stay finite."""
+    if not np.max(squares, initial=0) < LARGEST_SQUARE:
+        raise ValueError(
+            "The kernel's values are too large to stay finite in float64. "
+            "Rescale X, or lower gamma or degree."
+        )
 
 
 def _is_moderate(values: Floats) -> bool:

@@ -2,28 +2,39 @@
 
 import math
 import operator
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Matrix, count_rows
-from .error_bounds import ErrorBounds, TileForm, power_bounds, rbf_bounds, tanh_bounds
+from .error_bounds import (
+    ErrorBounds,
+    TileForm,
+    distance_bounds,
+    power_bounds,
+    rbf_bounds,
+    refuse_overflow,
+    tanh_bounds,
+)
 from .kernel import Kernel
-from .layout import centre_of, centre_row, choose_layout, make_points, without_unused_features
+from .layout import (
+    centre_of,
+    centre_row,
+    choose_layout,
+    densified_if_full,
+    make_points,
+    without_unused_features,
+)
 from .linear_kernel import LinearKernel
-from .stored_kernel import StoredKernel
+from .storing import Usage, given_kernel, is_worth_storing, stored_copy
 from .tiled_kernel import TiledKernel
 from .tiles import Layout, Tiler
 
-LARGEST_SQUARE = 1e290  # leaves room to sum kernel values
-# Differences between K[i, j] and K[j, i], relative to the largest entry.
-ROUNDING_ASYMMETRY = 1e-14
-SUSPECT_ASYMMETRY = 1e-4
+NO_STORING = Usage()
 
 
 class KernelDefinition(NamedTuple):
@@ -36,7 +47,8 @@ class KernelDefinition(NamedTuple):
     libsvm_name
         Its name in those files, or None if they cannot hold it.
     measure
-        What it is a function of: a dot "product", a squared "distance", or values "given" by users.
+        What it is a function of: a dot "product", a squared Euclidean "distance", the "manhattan"
+        or the "chi2" distance, or values "given" by users.
     formula
         Its values for such measures, in NumPy.
     tile_form, error_bounds
@@ -49,6 +61,28 @@ class KernelDefinition(NamedTuple):
     formula: Callable[["KernelFunction", Floats], Floats] = lambda k, values: values
     tile_form: Callable[["KernelFunction"], TileForm] = lambda k: TileForm(1.0, "power", 1)
     error_bounds: Callable[[Floats, Floats, TileForm], ErrorBounds] = power_bounds
+
+    @property
+    def needs_non_negative(self) -> bool:
+        """Whether it is defined only for rows without negative values."""
+        return self.measure == "chi2"
+
+    @property
+    def is_shift_invariant(self) -> bool:
+        """Whether adding one point to all rows leaves its values as they are."""
+        return self.measure in ("distance", "manhattan")
+
+
+def _decay_with(measure: str) -> KernelDefinition:
+    """exp(-gamma * distance), for a distance that grows in proportion to the points."""
+    return KernelDefinition(
+        ("gamma",),
+        None,
+        measure,
+        lambda k, distances: np.exp(-k.gamma * distances),
+        lambda k: TileForm(k.gamma * (2 / math.log(2)), "exp2"),
+        distance_bounds,
+    )
 
 
 KERNELS = {
@@ -77,6 +111,8 @@ KERNELS = {
         lambda k: TileForm(math.sqrt(k.gamma), "tanh", 0, k.coef0),
         tanh_bounds,
     ),
+    "laplacian": _decay_with("manhattan"),
+    "chi2": _decay_with("chi2"),
     "precomputed": KernelDefinition((), "precomputed", "given"),
     "callable": KernelDefinition((), None, "given"),
 }
@@ -84,7 +120,7 @@ KERNELS = {
 
 @dataclass(frozen=True)
 class Gram:
-    """The kernel matrix among the training rows X, which is computed on demand.
+    """The kernel matrix among the training rows X, computed on demand or held in `stored_bytes`.
 
     K[i, j] = centred[i, j] + row_terms[i] + row_terms[j] + constant. Dot products cancel far from
     the origin, so the solver works on centred points. That leaves a distance as it is, and splits
@@ -97,6 +133,7 @@ class Gram:
     row_terms: Floats
     constant: float = 0.0
     centre: Matrix | None = None
+    stored_bytes: int = 0  # of `Usage.cache_bytes`
 
     @property
     def entry_work(self) -> int:
@@ -127,81 +164,70 @@ class KernelFunction:
         """The kernel values for these dot products or distances."""
         return self.definition.formula(self, measures)
 
-    def gram(self, X: Matrix) -> Gram:
+    def gram(self, X: Matrix, usage: Usage = NO_STORING) -> Gram:
         """The kernel among the rows of X, to train on. If it is precomputed, X is the matrix."""
         if self.definition.measure == "given":
-            kernel = _stored_kernel(self.call_on(X, X) if self.call else X)
-            return Gram(self, X, kernel, np.zeros(kernel.n_targets))
-        narrow, _ = without_unused_features(X, X)
-        is_centred = self.name == "linear" or self.definition.measure == "distance"
-        centre = centre_of(narrow) if is_centred else np.zeros(narrow.shape[1])
-        tiler = self._tiler(narrow, narrow, centre)
-        with np.errstate(over="ignore", invalid="ignore"):
-            bounds = self.definition.error_bounds(
-                np.asarray(tiler.targets.squared_norms),
-                np.asarray(tiler.targets.nonzero_counts, dtype=float),
-                self.definition.tile_form(self),
-            )
-            _refuse_overflow(bounds.magnitude**2)
-            if self.name != "linear":
-                if bounds.suits_float32:
-                    tiler.targets.keep_rounded()
-                return Gram(self, X, TiledKernel(tiler, *bounds), np.zeros(X.shape[0]))
-            constant = float(np.sum(centre**2))
-            _refuse_overflow(constant)
-        row_terms = np.asarray(tiler.targets.centre_products)
-        point = centre_row(X, centre) if constant else None
-        return Gram(self, X, LinearKernel(tiler, *bounds), row_terms, constant, point)
+            K, name = (self._call(X, X), "The kernel's result") if self.call else (X, "Input X")
+            return Gram(self, X, given_kernel(K, usage, name), np.zeros(len(K)))
+        gram, kernel = self._tiled_gram(X)
+        if is_worth_storing(kernel, usage):
+            n_bytes = 8 * kernel.n_targets**2
+            return replace(gram, centred=stored_copy(kernel, usage), stored_bytes=n_bytes)
+        if kernel.suits_float32 and self.name != "linear":
+            kernel.tiler.targets.keep_rounded()
+        return gram
 
     def cross(self, X: Matrix, Z: Matrix) -> TiledKernel:
         """The kernel between the rows of X and those of Z."""
         X, Z = without_unused_features(X, Z)
-        centre = centre_of(Z) if self.definition.measure == "distance" else np.zeros(Z.shape[1])
+        centre = centre_of(Z) if self.definition.is_shift_invariant else np.zeros(Z.shape[1])
         return TiledKernel(self._tiler(X, Z, centre))
 
-    def call_on(self, X: Any, Z: Any) -> Floats:
+    def call_on(self, X: Any, Z: Any) -> NDArray[np.floating]:
         """The checked result of a callable kernel."""
+        K = self._call(X, Z)
+        if not np.isfinite(K).all():
+            raise ValueError("The kernel's result contains NaN or infinity.")
+        return K
+
+    def _call(self, X: Any, Z: Any) -> NDArray[np.floating]:
         assert self.call is not None
-        K = self.call(X, Z)
-        K = np.ascontiguousarray(K.toarray() if sp.issparse(K) else K, dtype=float)
+        result = self.call(X, Z)
+        K = np.asarray(result.toarray() if sp.issparse(result) else result)
         expected = count_rows(X), count_rows(Z)
         if K.shape != expected:
             raise ValueError(f"The kernel returned shape {K.shape}, where {expected} is needed.")
-        if not np.isfinite(K).all():
-            raise ValueError("The kernel returned NaN or infinity.")
-        return K
+        return K if K.dtype == np.float32 else K.astype(float, copy=False)
+
+    def _tiled_gram(self, X: Matrix) -> tuple[Gram, TiledKernel]:
+        narrow, _ = without_unused_features(X, X)
+        is_centred = self.name == "linear" or self.definition.is_shift_invariant
+        centre = centre_of(narrow) if is_centred else np.zeros(narrow.shape[1])
+        tiler = self._tiler(narrow, narrow, centre)
+        with np.errstate(over="ignore", invalid="ignore"):
+            bounds = self.definition.error_bounds(
+                np.asarray(tiler.targets.norms),
+                np.asarray(tiler.targets.nonzero_counts, dtype=float),
+                self.definition.tile_form(self),
+            )
+            refuse_overflow(bounds.magnitude**2)
+            if self.name != "linear":
+                kernel = TiledKernel(tiler, *bounds)
+                return Gram(self, X, kernel, np.zeros(X.shape[0])), kernel
+            constant = float(np.sum(centre**2))
+            refuse_overflow(constant)
+        kernel, row_terms = LinearKernel(tiler, *bounds), np.asarray(tiler.targets.centre_products)
+        point = centre_row(X, centre) if constant else None
+        return Gram(self, X, kernel, row_terms, constant, point), kernel
 
     def _tiler(self, X: Matrix, Z: Matrix, centre: Floats) -> Tiler:
-        layout = choose_layout(X, centre)
+        layout, measure = choose_layout(X, centre), self.definition.measure
         scale, shape, degree, offset = self.definition.tile_form(self)
-        targets = sources = make_points(X, centre, scale, sparse=layout != Layout.DENSE)
+        if Z is X and layout == Layout.DENSE:
+            X = Z = densified_if_full(X)
+        targets = sources = make_points(X, centre, scale, measure, sparse=layout != Layout.DENSE)
         if Z is not X:
-            sources = make_points(Z, centre, scale, sparse=layout == Layout.INVERTED)
+            sources = make_points(Z, centre, scale, measure, sparse=layout == Layout.INVERTED)
         for points in (targets, sources):
-            _refuse_overflow(points.squared_norms)
+            refuse_overflow(points.norms)
         return Tiler(targets, sources, layout, shape, degree, offset)
-
-
-def _stored_kernel(K: Floats) -> StoredKernel:
-    """The kernel of a square, finite matrix. Only its symmetric part enters the objective."""
-    kernel = StoredKernel(K)
-    largest = float(np.max(kernel.magnitude)) ** 2
-    _refuse_overflow(largest)
-    if kernel.asymmetry > SUSPECT_ASYMMETRY * largest:
-        warnings.warn(
-            f"The kernel matrix is not symmetric: K[i, j] and K[j, i] differ by up to "
-            f"{kernel.asymmetry:.3g}. Their mean is used.",
-            stacklevel=6,
-        )
-    if kernel.asymmetry > ROUNDING_ASYMMETRY * largest:
-        return StoredKernel(np.ascontiguousarray((K + K.T) / 2))
-    return kernel
-
-
-def _refuse_overflow(squares: ArrayLike) -> None:
-    """Raise unless sums of kernel values of these sizes stay finite."""
-    if not np.max(squares, initial=0) < LARGEST_SQUARE:
-        raise ValueError(
-            "The kernel's values are too large to stay finite in float64. "
-            "Rescale X, or lower gamma or degree."
-        )

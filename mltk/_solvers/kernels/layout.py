@@ -8,11 +8,14 @@ from .points import Points, centred_csr
 from .tiles import Layout
 
 SAMPLE_ROWS = 63
+# Wider rows are sampled more thinly, so that sorting the sample costs less than a pass over X.
+WIDE, LEAST_SAMPLE_ROWS, ROWS_PER_SAMPLE = 1024, 7, 32
 # What a kernel entry costs, in units of one feature of the dense layout.
 SPARSE_COST = 1.4  # per non-zero, while the transposed sources stay in the cache
 CACHED_FEATURES = 1000  # each further this many make that cost grow by as much again
 INVERTED_COST = 25  # per feature that two rows share
 INVERTED_OVERHEAD = 12
+MOST_ENTRIES_PER_NONZERO = 5
 
 
 def without_unused_features(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
@@ -37,7 +40,10 @@ def renumbered(A: Matrix, used: Indices) -> Matrix:
 
 def sample_of(X: Matrix) -> Matrix:
     """A few rows, evenly spread."""
-    return X[:: -(-X.shape[0] // SAMPLE_ROWS)]
+    n_rows, count = X.shape[0], SAMPLE_ROWS
+    if X.shape[1] > WIDE:
+        count = min(count, max(LEAST_SAMPLE_ROWS, n_rows // ROWS_PER_SAMPLE))
+    return X[:: -(-n_rows // count)]
 
 
 def centre_of(X: Matrix) -> Floats:
@@ -79,11 +85,17 @@ def choose_layout(X: Matrix, centre: Floats) -> Layout:
     return min(costs, key=costs.__getitem__)
 
 
-def make_points(X: Matrix, centre: Floats, scale: float, *, sparse: bool) -> Points:
+def densified_if_full(X: Matrix) -> Matrix:
+    """X as an array, unless that takes far more memory than it does."""
+    is_full = sp.issparse(X) and X.shape[0] * X.shape[1] <= MOST_ENTRIES_PER_NONZERO * X.nnz
+    return X.toarray() if is_full else X
+
+
+def make_points(X: Matrix, centre: Floats, scale: float, measure: str, *, sparse: bool) -> Points:
     """(X - centre) * scale, for tiles that take sparse or dense rows."""
     if sp.issparse(X):
-        return Points(X, subtract(X, centre), centre, scale, sparse)
-    return Points(X, centred_csr(X, centre) if sparse else X, centre, scale, sparse)
+        return Points(X, subtract(X, centre), centre, scale, measure, sparse)
+    return Points(X, centred_csr(X, centre) if sparse else X, centre, scale, measure, sparse)
 
 
 def subtract(X: Matrix, centre: Floats) -> Matrix:

@@ -1,5 +1,5 @@
 from .rows cimport Matrix
-from ..simd.dispatch cimport Loops, TileRow
+from ..simd.dispatch cimport Loops, Measure, TileRow
 
 
 cdef class Points:
@@ -7,7 +7,8 @@ cdef class Points:
     cdef Matrix centred          # sparse and already centred, or dense and centred on reading
     cdef const double[::1] centre
     cdef double scale
-    cdef readonly double[::1] squared_norms
+    cdef Measure measure
+    cdef readonly double[::1] norms  # distances from zero; squared Euclidean ones for a product
     cdef readonly double[::1] centre_products  # (x - centre) . centre
     cdef readonly Py_ssize_t[::1] nonzero_counts
     cdef bint is_sparse          # in the tiles, whatever the storage
@@ -21,4 +22,4 @@ cdef class Points:
         char* room,
     ) noexcept nogil
     cdef void _convert(self, const Loops* loops, Py_ssize_t i, void* out) noexcept nogil
-    cdef void _measure(self) noexcept nogil
+    cdef void _summarise(self) noexcept nogil

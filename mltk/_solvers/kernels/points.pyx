@@ -1,13 +1,14 @@
 """Rows of data as the tiles see them: (x - centre) * scale, from dense or CSR storage."""
 
 cimport cython
+from libc.math cimport fabs
 from libc.string cimport memset
 
 import numpy as np
 import scipy.sparse as sp
 
-from .rows cimport Row, feature_at, row_of, view_of
-from ..simd.dispatch cimport is_precise, loops_for
+from .rows cimport Row, measure_named, row_of, view_of
+from ..simd.dispatch cimport EUCLIDEAN, PRODUCT, RowSummary, is_precise, loops_for
 
 cdef Py_ssize_t MOST_ROUNDED_BYTES = 48 << 20
 
@@ -39,6 +40,19 @@ cdef inline Py_ssize_t first_value(Points points, Py_ssize_t i) noexcept nogil:
     return points.centred.starts[i] if points.is_sparse else i * points.centred.n_features
 
 
+cdef RowSummary summarise_sparse(Points points, Row row) noexcept nogil:
+    cdef bint is_squared = points.measure == PRODUCT or points.measure == EUCLIDEAN
+    cdef RowSummary summary = RowSummary(0, 0, 0)
+    cdef Py_ssize_t k
+    cdef double size
+    for k in range(row.size):
+        size = fabs(row.values[k] * points.scale)
+        summary.norm += size * size if is_squared else size
+        summary.nonzero_count += row.values[k] != 0
+        summary.centre_product += row.values[k] * points.centre[row.features[k]]
+    return summary
+
+
 @cython.final
 cdef class Points:
     """A read-only view of the rows of `raw`, a C-ordered float64 array or canonical CSR matrix.
@@ -47,17 +61,19 @@ cdef class Points:
     it must be the former, and the tiles get only the non-zeros.
     """
 
-    def __init__(self, raw, centred, const double[::1] centre, double scale, bint is_sparse):
-        self._arrays = []
+    def __init__(
+        self, raw, centred, const double[::1] centre, double scale, str measure, bint is_sparse
+    ):
+        self._arrays, self.measure = [], measure_named(measure)
         self.raw = view_of(raw, self._arrays)
         self.centred = self.raw if centred is raw else view_of(centred, self._arrays)
         self.centre, self.scale, self.is_sparse = centre, scale, is_sparse
         self.longest_row = 0 if is_sparse else self.raw.n_features
-        self.squared_norms, self.centre_products = np.empty((2, self.raw.n_rows))
+        self.norms, self.centre_products = np.empty((2, self.raw.n_rows))
         self.nonzero_counts = np.empty(self.raw.n_rows, dtype=np.intp)
         self.mean_row = 1 + centred.size // max(1, self.raw.n_rows)
         with nogil:
-            self._measure()
+            self._summarise()
 
     def keep_rounded(self):
         """Convert to float32 once and for all, unless that takes much memory. No result changes."""
@@ -104,18 +120,18 @@ cdef class Points:
                 else:
                     (<float*>out)[row.features[k]] = <float>(row.values[k] * self.scale)
 
-    cdef void _measure(self) noexcept nogil:
-        cdef Py_ssize_t i, k, count
-        cdef double value, total, product, centre
+    cdef void _summarise(self) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef RowSummary summary
         cdef Row row
         for i in range(self.centred.n_rows):
-            row, total, product, count = row_of(&self.centred, i), 0, 0, 0
-            for k in range(row.size):
-                centre = self.centre[feature_at(row, k)]
-                value = row.values[k] - centre if row.features == NULL else row.values[k]
-                product += value * centre
-                total += (value * self.scale) * (value * self.scale)
-                count += value != 0
-            self.squared_norms[i], self.centre_products[i] = total, product
-            self.nonzero_counts[i] = count
+            row = row_of(&self.centred, i)
+            if row.features == NULL:
+                summary = loops_for(True).summarise_row(
+                    self.measure, row.values, &self.centre[0], self.scale, row.size
+                )
+            else:
+                summary = summarise_sparse(self, row)
+            self.norms[i], self.centre_products[i] = summary.norm, summary.centre_product
+            self.nonzero_counts[i] = <Py_ssize_t>summary.nonzero_count
             self.longest_row = max(self.longest_row, row.size)

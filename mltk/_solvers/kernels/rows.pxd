@@ -1,6 +1,9 @@
 # One way to read the rows of a matrix, be it dense or CSR.
 
+from libc.math cimport fabs
 from libc.stdint cimport INT64_MAX, int64_t
+
+from ..simd.dispatch cimport EUCLIDEAN, MANHATTAN, Measure
 
 cdef struct Matrix:
     Py_ssize_t n_rows, n_features
@@ -16,6 +19,8 @@ cdef struct Row:
 
 cdef Matrix view_of(X, list owners) except *
 cdef double merged_distance(Row x, Row z, double scale) noexcept nogil
+cdef double merged_measure(Measure measure, Row x, Row z, double scale) noexcept nogil
+cdef Measure measure_named(str name) except *
 
 
 cdef inline Row row_of(const Matrix* matrix, Py_ssize_t i) noexcept nogil:
@@ -30,3 +35,13 @@ cdef inline int64_t feature_at(Row row, Py_ssize_t k) noexcept nogil:
     if k == row.size:
         return INT64_MAX
     return k if row.features == NULL else row.features[k]
+
+
+cdef inline double distance_term(Measure measure, double x, double z, double scale) noexcept nogil:
+    """What one feature adds to the distance between x * scale and z * scale."""
+    cdef double difference = (x - z) * scale
+    if measure == EUCLIDEAN:
+        return difference * difference
+    if measure == MANHATTAN or x == z:
+        return fabs(difference)
+    return difference * ((x - z) / (x + z))

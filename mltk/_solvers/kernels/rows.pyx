@@ -1,10 +1,10 @@
-"""Read a matrix's rows as they are stored, and measure one against another without any set-up."""
+"""Read a matrix's rows as they are stored, and summarise them."""
 
 cimport cython
 
 import numpy as np
 
-from ..simd.dispatch cimport loops_for
+from ..simd.dispatch cimport CHI2, EUCLIDEAN, MANHATTAN, PRODUCT, Loops, loops_for
 
 ctypedef fused index:
     int
@@ -35,75 +35,41 @@ cdef Matrix view_of(X, list owners) except *:
     return matrix
 
 
-cdef double merged_distance(Row x, Row z, double scale) noexcept nogil:
-    """|(x - z) * scale|^2, from the differences themselves: slow, but free of cancellation."""
+cdef Measure measure_named(str name) except *:
+    return {"product": PRODUCT, "distance": EUCLIDEAN, "manhattan": MANHATTAN, "chi2": CHI2}[name]
+
+
+cdef double merged_measure(Measure measure, Row x, Row z, double scale) noexcept nogil:
+    """A distance between x * scale and z * scale, from the differences: slow, but never cancels."""
     cdef Py_ssize_t in_x = 0, in_z = 0
     cdef int64_t feature
-    cdef double difference, total = 0
+    cdef double x_value, z_value, total = 0
     while in_x < x.size or in_z < z.size:
-        feature, difference = min(feature_at(x, in_x), feature_at(z, in_z)), 0
+        feature, x_value, z_value = min(feature_at(x, in_x), feature_at(z, in_z)), 0, 0
         if feature_at(x, in_x) == feature:
-            difference = x.values[in_x]
+            x_value = x.values[in_x]
             in_x += 1
         if feature_at(z, in_z) == feature:
-            difference -= z.values[in_z]
+            z_value = z.values[in_z]
             in_z += 1
-        total += (difference * scale) * (difference * scale)
+        total += distance_term(measure, x_value, z_value, scale)
     return total
 
 
-cdef inline double dot(const double* x, Row z) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t k
-    if z.features == NULL:
-        return loops_for(True).dot(x, z.values, z.size)
-    for k in range(z.size):
-        total += x[z.features[k]] * z.values[k]
-    return total
+cdef double merged_distance(Row x, Row z, double scale) noexcept nogil:
+    """|(x - z) * scale|^2"""
+    return merged_measure(EUCLIDEAN, x, z, scale)
 
 
-cdef inline double squared_distance(
-    const double* x, double norm, Row stored_x, Row z
+cdef inline double distance_from(
+    Measure measure, Row row, Py_ssize_t n_features, double constant
 ) noexcept nogil:
-    """`x` is dense, and `norm` its squared norm."""
-    cdef double shared = 0, total = 0, value
-    cdef Py_ssize_t k
-    if z.features == NULL:
-        return loops_for(True).squared_distance(x, z.values, z.size)
-    for k in range(z.size):
-        value = x[z.features[k]]
-        shared += value * value
-        total += (value - z.values[k]) * (value - z.values[k])
-    total += norm - shared
-    return total if 100 * total > norm else merged_distance(stored_x, z, 1)  # else it cancelled
-
-
-def distances_or_products(X, Z, bint distances):
-    """The squared distances, or else the dot products, between a few rows X and the rows of Z."""
-    cdef list owners = []
-    cdef Matrix targets = view_of(X, owners), sources = view_of(Z, owners)
-    if targets.n_features != sources.n_features:
-        raise ValueError("The two sets of points differ in their number of features.")
-    result = np.empty((targets.n_rows, sources.n_rows))
-    cdef double[:, ::1] out = result
-    cdef double[::1] x = np.zeros(targets.n_features)
-    cdef Py_ssize_t i, j, k
-    cdef double norm
-    cdef Row row
-    with nogil:
-        for i in range(targets.n_rows):
-            row = row_of(&targets, i)
-            for k in range(row.size):
-                x[feature_at(row, k)] = row.values[k]
-            norm = dot(&x[0], row)
-            for j in range(sources.n_rows):
-                if distances:
-                    out[i, j] = squared_distance(&x[0], norm, row, row_of(&sources, j))
-                else:
-                    out[i, j] = dot(&x[0], row_of(&sources, j))
-            for k in range(row.size):
-                x[feature_at(row, k)] = 0
-    return result
+    cdef double total = loops_for(True).measure_from_constant(
+        measure, row.values, constant, row.size
+    )
+    if row.size < n_features:
+        total += (n_features - row.size) * distance_term(measure, 0, constant, 1)
+    return total
 
 
 def row_moments(X):
@@ -112,21 +78,30 @@ def row_moments(X):
     cdef Matrix matrix = view_of(X, owners)
     result = np.empty((2, matrix.n_rows))
     cdef double[:, ::1] out = result
-    cdef double first, mean, total
-    cdef Py_ssize_t i, k
+    cdef const Loops* loops = loops_for(True)
+    cdef double first, mean
+    cdef Py_ssize_t i
     cdef Row row
     with nogil:
         for i in range(matrix.n_rows):
             row = row_of(&matrix, i)
-            first, total = row.values[0] if row.size == matrix.n_features else 0, 0
-            for k in range(row.size):
-                total += row.values[k] - first
-            mean = first + total / matrix.n_features
-            total = (matrix.n_features - row.size) * mean * mean
-            for k in range(row.size):
-                total += (row.values[k] - mean) * (row.values[k] - mean)
-            out[0, i], out[1, i] = mean, total
+            first = row.values[0] if row.size == matrix.n_features else 0
+            mean = first + loops.sum_above(row.values, first, row.size) / matrix.n_features
+            out[0, i], out[1, i] = mean, distance_from(EUCLIDEAN, row, matrix.n_features, mean)
     return result
+
+
+def distances_from_constant(X, double constant, str name):
+    """Each row's distance from the row whose every entry is `constant`."""
+    cdef list owners = []
+    cdef Matrix matrix = view_of(X, owners)
+    cdef Measure measure = measure_named(name)
+    cdef double[::1] out = np.empty(matrix.n_rows)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(matrix.n_rows):
+            out[i] = distance_from(measure, row_of(&matrix, i), matrix.n_features, constant)
+    return np.asarray(out)
 
 
 def is_far_from_origin(Z):

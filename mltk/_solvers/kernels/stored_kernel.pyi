@@ -1,6 +1,15 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from ..arrays import Floats
 from .kernel import Kernel
 
 class StoredKernel(Kernel):
-    asymmetry: float
-    def __init__(self, matrix: Floats) -> None: ...
+    def __init__(
+        self,
+        matrix: NDArray[np.floating],
+        magnitude: Floats,
+        roundoff: Floats,
+        suits_float32: bool,
+        is_symmetric: bool = True,
+    ) -> None: ...

@@ -14,6 +14,7 @@ cdef enum:
     SLAB_BYTES = 1 << 22     # a slab of very wide points is narrower, to stay in the cache
     CHUNK_WORK = 1 << 19     # multiply-adds, so that claiming a chunk costs little beside it
     FUNCTION_WORK = 12       # what the kernel function costs, in multiply-adds
+    SHARED_WORK = 25         # and what a shared feature costs in the INVERTED layout
 
 cdef struct Sweep:           # all the targets against one slab of sources
     void* tiler
@@ -120,6 +121,16 @@ cdef int run_sweep(TiledKernel kernel, Worker worker, Sweep* sweep) except -1 no
     return worker.run(Loop(sweep_chunk, sweep, n_chunks, <Py_ssize_t>cursor))
 
 
+cdef Py_ssize_t overlap_work(Tiler tiler) noexcept nogil:
+    """Roughly, the multiply-adds in one argument."""
+    cdef Py_ssize_t n_features = tiler.targets.raw.n_features, n_values = tiler.targets.mean_row
+    if tiler.layout == DENSE:
+        return n_features
+    if tiler.layout == INVERTED:  # as if all features were equally common
+        n_values = <Py_ssize_t>(<double>SHARED_WORK * n_values * n_values / n_features)
+    return max(FUNCTION_WORK, n_values)
+
+
 cdef class TiledKernel(Kernel):
     """A kernel that is never held whole. Threads may share it."""
 
@@ -127,9 +138,7 @@ cdef class TiledKernel(Kernel):
         self.tiler, self.suits_float32 = tiler, suits_float32
         self.n_targets, self.n_sources = tiler.targets.raw.n_rows, tiler.sources.raw.n_rows
         self.magnitude, self.roundoff = magnitude, roundoff
-        self.entry_work = FUNCTION_WORK + (
-            tiler.targets.raw.n_features if tiler.layout == DENSE else FUNCTION_WORK
-        )
+        self.entry_work = FUNCTION_WORK + overlap_work(tiler)
 
     cdef int fill(
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,

@@ -32,6 +32,7 @@ cdef class Tiler:
     cdef readonly Layout layout
     cdef Function function
     cdef double offset
+    cdef bint has_far_targets
 
     cdef Slab plan_slab(
         self, const Loops* loops, const Py_ssize_t* indices, Py_ssize_t size, char** cursor
@@ -42,3 +43,9 @@ cdef class Tiler:
         self, const Slab* slab, Strip* strip, const Py_ssize_t* indices, Py_ssize_t n_rows
     ) noexcept nogil
     cdef void make_tile(self, const Slab* slab, Strip* strip, Py_ssize_t column) noexcept nogil
+
+
+cdef double term_of(Tiler tiler, Points points, Py_ssize_t i) noexcept nogil
+cdef void recompute_if_far(
+    Tiler tiler, Py_ssize_t i, const Py_ssize_t* sources, Py_ssize_t n_sources, double* arguments
+) noexcept nogil

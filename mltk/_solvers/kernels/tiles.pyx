@@ -1,39 +1,50 @@
-"""Make tiles of kernel arguments: t[i, j] = x_i . z_j + term(x_i) + term(z_j).
+"""Make tiles of kernel arguments: t[i, j] = overlap(x_i, z_j) + term(x_i) + term(z_j).
 
-The term is -|x|^2 / 2 for the RBF kernel, so that t = -|x - z|^2 / 2, and coef0 / 2 otherwise.
-The layout decides how the dot products are formed:
+For a kernel of the dot product, the overlap is that product and the term is coef0 / 2. For one of
+a distance, t is minus half of the distance, and the term is minus half of a point's distance from
+zero. The overlap is the rest, to which only shared features add: x . z for the RBF kernel.
+The layout decides how the overlaps are formed:
 
-DENSE     a matrix product in registers;
+DENSE     a matrix product in registers. Other distances than the RBF's are summed directly;
 SPARSE    each non-zero of a target scales one row of the transposed sources;
 INVERTED  each non-zero of a target visits only the sources that share its feature.
 """
 
 cimport cython
-from libc.math cimport INFINITY, log2
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs, log2
 from libc.string cimport memset
 
+import numpy as np
+
 from ..parallel.memory cimport cut
-from .rows cimport Row, merged_distance, row_of
+from .rows cimport Row, merged_measure, row_of
 from ..simd.dispatch cimport (
+    CHI2,
     DENSE_ROWS,
+    EUCLIDEAN,
     EXP2,
+    MANHATTAN,
     MOST_LANES,
     POWER,
+    PRODUCT,
     TANH,
     TILE_VECTORS,
+    Measure,
     is_precise,
     padded_width,
     real,
     round_up,
-    unit_roundoff,
 )
 
-# Beyond this squared norm, cancellation in t would cost an RBF value more than about 1e-13.
+# Beyond this norm, cancellation in t would cost a kernel value more than about 1e-13.
 cdef double FAR = 512
 
 
-cdef inline double term_of(Tiler tiler, Points points, Py_ssize_t i) noexcept nogil:
-    return (-points.squared_norms[i] if tiler.function.shape == EXP2 else tiler.offset) / 2
+cdef double term_of(Tiler tiler, Points points, Py_ssize_t i) noexcept nogil:
+    if points.measure == PRODUCT:
+        return tiler.offset / 2
+    return -points.norms[i] / 2 if points.measure == EUCLIDEAN or tiler.layout != DENSE else 0
 
 
 cdef void pack_slab(Tiler tiler, Slab* slab, real* values) noexcept nogil:
@@ -106,10 +117,19 @@ cdef void stage_strip(Tiler tiler, const Loops* loops, Strip* strip, real* terms
         strip.rows[r], terms[r] = strip.rows[0], terms[0]
 
 
-cdef void inverted_arguments(const Slab* slab, const Strip* strip, real* entries) noexcept nogil:
+cdef inline real overlap(Measure measure, real x, real z) noexcept nogil:
+    """`overlap_term` of simd/measures.h, for one pair of numbers."""
+    if measure == MANHATTAN:
+        return min(<real>fabs(x), <real>fabs(z)) * ((x < 0) == (z < 0))
+    return (x + x) * (z / (x + z)) if x != 0 else 0
+
+
+cdef void inverted_arguments(
+    Measure measure, const Slab* slab, const Strip* strip, real* entries
+) noexcept nogil:
     cdef const real* source_values = <const real*>slab.values
     cdef const real* column_terms = <const real*>slab.terms
-    cdef Py_ssize_t r, k, place, column
+    cdef Py_ssize_t r, k, place, first, stop, column
     cdef real value, row_term
     cdef TileRow row
     for r in range(strip.tile.n_rows):
@@ -117,39 +137,40 @@ cdef void inverted_arguments(const Slab* slab, const Strip* strip, real* entries
         row = strip.rows[r]
         for k in range(row.size):
             value = (<const real*>row.values)[k]
-            for place in range(slab.starts[row.features[k]], slab.starts[row.features[k] + 1]):
-                entries[slab.columns[place]] += value * source_values[place]
+            first, stop = slab.starts[row.features[k]], slab.starts[row.features[k] + 1]
+            if measure == MANHATTAN or measure == CHI2:
+                for place in range(first, stop):
+                    entries[slab.columns[place]] += overlap(measure, value, source_values[place])
+            else:
+                for place in range(first, stop):
+                    entries[slab.columns[place]] += value * source_values[place]
         row_term = (<const real*>strip.terms)[r]
         for column in range(slab.width):
             entries[column] += row_term + column_terms[column]
         entries += slab.width
 
 
-cdef void recompute_far_rows(
-    Tiler tiler, const Slab* slab, Strip* strip, Py_ssize_t first_column
+cdef void recompute_if_far(
+    Tiler tiler, Py_ssize_t i, const Py_ssize_t* sources, Py_ssize_t n_sources, double* arguments
 ) noexcept nogil:
-    """For targets far from the centre, recompute the RBF arguments that are large enough to matter.
+    """For a target far from the centre, recompute the distances that are small enough to matter.
 
-    An entry's error is about its value times the squared norm, in units of roundoff.
+    An entry's error is about its value times the target's norm, in units of roundoff.
     """
-    cdef double* entries
-    cdef double norm, error, threshold
-    cdef Py_ssize_t r, c, i
-    for r in range(strip.tile.n_rows):
-        i = strip.indices[r]
-        norm = tiler.targets.squared_norms[i]
-        if norm <= FAR:
-            continue
-        error = 2 * (tiler.targets.nonzero_counts[i] + 6) * unit_roundoff(slab.loops) * norm
-        threshold = log2(FAR / norm) - error
-        entries = <double*>strip.tile.entries + r * strip.tile.width
-        for c in range(min(strip.tile.width, slab.size - first_column)):
-            if entries[c] > threshold:
-                entries[c] = -0.5 * merged_distance(
-                    row_of(&tiler.targets.raw, i),
-                    row_of(&tiler.sources.raw, slab.indices[first_column + c]),
-                    tiler.targets.scale,
-                )
+    cdef double norm = tiler.targets.norms[i], error, threshold
+    cdef Py_ssize_t c
+    if norm <= FAR or tiler.targets.measure == PRODUCT:
+        return
+    error = (tiler.targets.nonzero_counts[i] + 12) * DBL_EPSILON * norm
+    threshold = log2(FAR / norm) - error
+    for c in range(n_sources):
+        if arguments[c] > threshold:
+            arguments[c] = -0.5 * merged_measure(
+                tiler.targets.measure,
+                row_of(&tiler.targets.raw, i),
+                row_of(&tiler.sources.raw, sources[c]),
+                tiler.targets.scale,
+            )
 
 
 @cython.final
@@ -172,6 +193,7 @@ cdef class Tiler:
             raise ValueError("The two sets of points differ in their number of features.")
         self.targets, self.sources, self.layout, self.offset = targets, sources, layout, offset
         self.function = Function({"power": POWER, "exp2": EXP2, "tanh": TANH}[shape], degree)
+        self.has_far_targets = np.max(targets.norms, initial=0) > FAR
 
     cdef Slab plan_slab(
         self, const Loops* loops, const Py_ssize_t* indices, Py_ssize_t size, char** cursor
@@ -224,17 +246,23 @@ cdef class Tiler:
     cdef void make_tile(self, const Slab* slab, Strip* strip, Py_ssize_t column) noexcept nogil:
         """Fill the strip's tile with its arguments against the slab, from `column` on."""
         cdef const Loops* loops = slab.loops
-        cdef Py_ssize_t n_features = self.sources.raw.n_features
+        cdef Measure measure = self.targets.measure
+        cdef Py_ssize_t n_features = self.sources.raw.n_features, r
         cdef const char* panel = <char*>slab.values + column * n_features * loops.item_size
         strip.tile.width = min(slab.tile_width, slab.width - column)
         strip.tile.column_terms = <char*>slab.terms + column * loops.item_size
         if self.layout == DENSE:
-            loops.dense_arguments(&strip.tile, strip.rows, panel)
+            loops.dense_arguments(&strip.tile, measure, strip.rows, panel)
         elif self.layout == SPARSE:
-            loops.sparse_arguments(&strip.tile, strip.rows, panel)
+            loops.sparse_arguments(&strip.tile, measure, strip.rows, panel)
         elif is_precise(loops):
-            inverted_arguments(slab, strip, <double*>strip.tile.entries)
+            inverted_arguments(measure, slab, strip, <double*>strip.tile.entries)
         else:
-            inverted_arguments(slab, strip, <float*>strip.tile.entries)
-        if self.function.shape == EXP2 and is_precise(loops):
-            recompute_far_rows(self, slab, strip, column)
+            inverted_arguments(measure, slab, strip, <float*>strip.tile.entries)
+        if is_precise(loops) and self.has_far_targets:
+            for r in range(strip.tile.n_rows):
+                recompute_if_far(
+                    self, strip.indices[r], slab.indices + column,
+                    min(strip.tile.width, slab.size - column),
+                    <double*>strip.tile.entries + r * strip.tile.width,
+                )

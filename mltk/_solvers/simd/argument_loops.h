@@ -1,7 +1,6 @@
-/* Compute a tile's arguments from the dot products between its rows and a panel.
+/* Compute a tile's arguments from its rows and a panel.
  * A panel holds a few points as the columns of a matrix with one row per feature. */
-#include "loops.h"
-#include "vector.h"
+#include "measures.h"
 
 /* out = (values - centre) * scale. `centre` may be NULL. */
 static void convert_row(void *out, const double *values, const double *centre, double scale,
@@ -17,58 +16,75 @@ static void convert_row(void *out, const double *values, const double *centre, d
 /* Write LANES dense rows as neighbouring columns of a panel. */
 static void transpose_rows(const TileRow *rows, void *panel, ptrdiff_t panel_width) {
     real *restrict out = panel;
-    for (ptrdiff_t feature = 0; feature < rows[0].size; feature++, out += panel_width) {
+    const ptrdiff_t n_features = rows[0].size;
+    ptrdiff_t feature = 0;
+    for (; feature + LANES <= n_features; feature += LANES, out += LANES * panel_width) {
+        vector square[LANES];
+        EACH(lane, LANES) square[lane] = load((const real *)rows[lane].values + feature);
+        transpose(square);
+        EACH(lane, LANES) store(out + lane * panel_width, square[lane]);
+    }
+    for (; feature < n_features; feature++, out += panel_width) {
         EACH(lane, LANES) out[lane] = ((const real *)rows[lane].values)[feature];
     }
 }
 
-INLINE void store_argument(const Tile *tile, ptrdiff_t row, ptrdiff_t column, vector dot) {
+INLINE void store_argument(const Tile *tile, ptrdiff_t row, ptrdiff_t column, vector sum) {
     const real *row_terms = tile->row_terms, *column_terms = tile->column_terms;
     real *entry = (real *)tile->entries + row * tile->width + column;
-    store(entry, dot + (row_terms[row] + load(column_terms + column)));
+    store(entry, sum + (row_terms[row] + load(column_terms + column)));
 }
 
-/* `rows` is padded to a multiple of DENSE_ROWS, like the tile and its row terms.
- * `panels` holds one of DENSE_WIDTH after another. */
-static void dense_arguments(const Tile *shared, const TileRow *rows, const void *panels) {
-    const Tile tile = *shared;
+INLINE void dense_sums(Measure measure, Tile tile, const TileRow *rows, const real *panels) {
     const ptrdiff_t n_features = rows[0].size;
+    const real factor = measure == PRODUCT ? 1 : -0.5;
     for (ptrdiff_t column = 0; column < tile.width; column += DENSE_WIDTH) {
         for (ptrdiff_t row = 0; row < tile.n_rows; row += DENSE_ROWS) {
-            const real *z = (const real *)panels + column * n_features, *x[DENSE_ROWS];
-            vector dots[DENSE_ROWS][DENSE_VECTORS];
+            const real *z = panels + column * n_features, *x[DENSE_ROWS];
+            vector sums[DENSE_ROWS][DENSE_VECTORS];
             EACH(r, DENSE_ROWS) x[r] = rows[row + r].values;
-            EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) dots[r][v] = splat(0);
+            EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) sums[r][v] = splat(0);
             for (ptrdiff_t feature = 0; feature < n_features; feature++, z += DENSE_WIDTH) {
                 EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) {
-                    dots[r][v] += x[r][feature] * load(z + v * LANES);
+                    sums[r][v] += measure_term(measure, splat(x[r][feature]), load(z + v * LANES));
                 }
             }
             EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) {
-                store_argument(&tile, row + r, column + v * LANES, dots[r][v]);
+                store_argument(&tile, row + r, column + v * LANES, factor * sums[r][v]);
             }
         }
     }
 }
 
-INLINE void sparse_vectors(int n_vectors, Tile tile, const TileRow *rows, const real *panel) {
+/* Sums x * z for the product and the Euclidean distance, and minus half of any other distance.
+ * `rows` is padded to a multiple of DENSE_ROWS, like the tile and its row terms.
+ * `panels` holds one of DENSE_WIDTH after another. */
+static void dense_arguments(const Tile *tile, Measure measure, const TileRow *rows,
+                            const void *panels) {
+    FOR_TILE_MEASURE(measure, dense_sums, *tile, rows, panels)
+}
+
+INLINE void sparse_sums(Measure measure, int n_vectors, Tile tile, const TileRow *rows,
+                        const real *panel) {
     for (ptrdiff_t row = 0; row < tile.n_rows; row++) {
         const TileRow x = rows[row];
-        vector dots[TILE_VECTORS];
-        EACH(v, n_vectors) dots[v] = splat(0);
+        vector sums[TILE_VECTORS];
+        EACH(v, n_vectors) sums[v] = splat(0);
         for (ptrdiff_t k = 0; k < x.size; k++) {
             const real *z = panel + (ptrdiff_t)x.features[k] * n_vectors * LANES;
-            EACH(v, n_vectors) dots[v] += ((const real *)x.values)[k] * load(z + v * LANES);
+            const vector value = splat(((const real *)x.values)[k]);
+            EACH(v, n_vectors) sums[v] += overlap_term(measure, value, load(z + v * LANES));
         }
-        EACH(v, n_vectors) store_argument(&tile, row, v * LANES, dots[v]);
+        EACH(v, n_vectors) store_argument(&tile, row, v * LANES, sums[v]);
     }
 }
 
-/* The panel is as wide as the tile, which is a whole or a half one. */
-static void sparse_arguments(const Tile *tile, const TileRow *rows, const void *panel) {
+/* Sums the overlaps. The panel is as wide as the tile, which is a whole or a half one. */
+static void sparse_arguments(const Tile *tile, Measure measure, const TileRow *rows,
+                             const void *panel) {
     if (tile->width == TILE_VECTORS * LANES) {
-        sparse_vectors(TILE_VECTORS, *tile, rows, panel);
+        FOR_TILE_MEASURE(measure, sparse_sums, TILE_VECTORS, *tile, rows, panel)
     } else {
-        sparse_vectors(HALF_TILE_VECTORS, *tile, rows, panel);
+        FOR_TILE_MEASURE(measure, sparse_sums, HALF_TILE_VECTORS, *tile, rows, panel)
     }
 }

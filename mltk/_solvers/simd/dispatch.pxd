@@ -8,11 +8,18 @@ cdef extern from "simd/loops.h" nogil:
         HALF_TILE_VECTORS
         DENSE_ROWS
         MOST_LANES
+        MIRROR_SIDE
 
     ctypedef enum Shape:
         POWER
         EXP2
         TANH
+
+    ctypedef enum Measure:
+        PRODUCT
+        EUCLIDEAN
+        MANHATTAN
+        CHI2
 
     ctypedef struct Function:
         Shape shape
@@ -28,6 +35,13 @@ cdef extern from "simd/loops.h" nogil:
         Py_ssize_t n_rows, width
         const void* row_terms
         const void* column_terms
+
+    ctypedef struct RowSummary:
+        double norm, nonzero_count, centre_product
+
+    ctypedef struct Mirror:
+        const void* matrix
+        Py_ssize_t stride, first_row, n_rows, first_column, n_columns
 
     ctypedef struct Segment:
         Py_ssize_t size
@@ -62,8 +76,8 @@ cdef extern from "simd/loops.h" nogil:
         Py_ssize_t item_size, lanes, dense_width
         void convert_row(void*, const double*, const double*, double, Py_ssize_t) noexcept nogil
         void transpose_rows(const TileRow*, void*, Py_ssize_t) noexcept nogil
-        void dense_arguments(const Tile*, const TileRow*, const void*) noexcept nogil
-        void sparse_arguments(const Tile*, const TileRow*, const void*) noexcept nogil
+        void dense_arguments(const Tile*, Measure, const TileRow*, const void*) noexcept nogil
+        void sparse_arguments(const Tile*, Measure, const TileRow*, const void*) noexcept nogil
         void store_values(const Tile*, Function, void*, Py_ssize_t) noexcept nogil
         void weigh_values(
             const Tile*, Function, const void*, Py_ssize_t, Py_ssize_t, void*
@@ -82,6 +96,13 @@ cdef extern from "simd/loops.h" nogil:
         void probe_losses(const LossPass*, double*) noexcept nogil
         void pack_row(void*, Py_ssize_t, const double*, Py_ssize_t, double, double) noexcept nogil
         void add_outer_products(const OuterProducts*, Py_ssize_t) noexcept nogil
+        double measure_rows(Measure, const void*, const void*, Py_ssize_t) noexcept nogil
+        double measure_from_constant(Measure, const void*, double, Py_ssize_t) noexcept nogil
+        double sum_above(const void*, double, Py_ssize_t) noexcept nogil
+        RowSummary summarise_row(
+            Measure, const void*, const void*, double, Py_ssize_t
+        ) noexcept nogil
+        double compare_mirror(const Mirror*, void*, void*) noexcept nogil
 
 
 cdef const Loops* loops_for(bint precise) noexcept nogil

@@ -43,7 +43,7 @@ INLINE void powers_of_two(const vector *t, vector *power) {
 
 INLINE void hyperbolic_tangents(const vector *t, vector *tangent) {
     const real two_log2_e = (real)2.8853900817779268;
-    const word sign = (word)1 << (REAL_BITS - 1);
+    const word sign = SIGN_BIT;
     vector exponent[TOGETHER], decay[TOGETHER];
     EACH(v, TOGETHER) exponent[v] = from_bits(bits_of(t[v]) | sign) * two_log2_e;
     powers_of_two(exponent, decay);

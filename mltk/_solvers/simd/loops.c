@@ -2,6 +2,7 @@
  * defining TABLE, REAL_BITS and VECTOR_BYTES. */
 #include "argument_loops.h"
 #include "linear_loops.h"
+#include "mirror_loops.h"
 #include "row_loops.h"
 #include "step_loops.h"
 #include "value_loops.h"
@@ -28,4 +29,9 @@ const Loops TABLE = {
     .probe_losses = probe_losses,
     .pack_row = pack_row,
     .add_outer_products = add_outer_products,
+    .measure_rows = measure_rows,
+    .measure_from_constant = measure_from_constant,
+    .sum_above = sum_above,
+    .summarise_row = summarise_row,
+    .compare_mirror = compare_mirror,
 };

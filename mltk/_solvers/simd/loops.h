@@ -10,10 +10,14 @@ enum {
     HALF_TILE_VECTORS = 4, /* every width is a multiple of this many vectors */
     DENSE_ROWS = 6,        /* dense_arguments takes this many rows at a time */
     MOST_LANES = 16,
+    MIRROR_SIDE = 192,     /* the most rows and columns of a Mirror; it then fits in cache */
 };
 
 /* What turns an argument t into a kernel value: t^degree, 2^t or tanh(t). */
 typedef enum { POWER, EXP2, TANH } Shape;
+
+/* A sum over the features: of x * z, (x - z)^2, |x - z| or (x - z)^2 / (x + z). */
+typedef enum { PRODUCT, EUCLIDEAN, MANHATTAN, CHI2 } Measure;
 
 typedef struct {
     Shape shape;
@@ -27,12 +31,24 @@ typedef struct {
     ptrdiff_t size;
 } TileRow;
 
-/* A row-major rectangle of arguments: dot product + row term + column term. */
+/* A row-major rectangle of arguments: a sum over the features + row term + column term. */
 typedef struct {
     void *entries;
     ptrdiff_t n_rows, width;
     const void *row_terms, *column_terms;
 } Tile;
+
+/* Of (x - centre) * scale: its distance from zero, and its count of non-zeros. */
+typedef struct {
+    double norm, nonzero_count;
+    double centre_product; /* (x - centre) . centre */
+} RowSummary;
+
+/* Two rectangles of a square matrix that mirror each other in its diagonal. */
+typedef struct {
+    const void *matrix;
+    ptrdiff_t stride, first_row, n_rows, first_column, n_columns;
+} Mirror;
 
 /* One group of a block's variables, padded to whole vectors. */
 typedef struct {
@@ -67,8 +83,8 @@ typedef struct {
     void (*convert_row)(void *out, const double *values, const double *centre, double scale,
                         ptrdiff_t size);
     void (*transpose_rows)(const TileRow *rows, void *panel, ptrdiff_t panel_width);
-    void (*dense_arguments)(const Tile *, const TileRow *rows, const void *panels);
-    void (*sparse_arguments)(const Tile *, const TileRow *rows, const void *panel);
+    void (*dense_arguments)(const Tile *, Measure, const TileRow *rows, const void *panels);
+    void (*sparse_arguments)(const Tile *, Measure, const TileRow *rows, const void *panel);
     void (*store_values)(const Tile *, Function, void *out, ptrdiff_t out_stride);
     void (*weigh_values)(const Tile *, Function, const void *weights, ptrdiff_t weight_stride,
                          ptrdiff_t n_outputs, void *sums);
@@ -86,6 +102,12 @@ typedef struct {
     void (*pack_row)(void *panels, ptrdiff_t panel_size, const double *values, ptrdiff_t size,
                      double last, double scale);
     void (*add_outer_products)(const OuterProducts *, ptrdiff_t panel);
+    double (*measure_rows)(Measure, const void *x, const void *z, ptrdiff_t size);
+    double (*measure_from_constant)(Measure, const void *x, double constant, ptrdiff_t size);
+    double (*sum_above)(const void *x, double base, ptrdiff_t size);
+    RowSummary (*summarise_row)(Measure, const void *x, const void *centre, double scale,
+                                ptrdiff_t size);
+    double (*compare_mirror)(const Mirror *, void *largest, void *room);
 } Loops;
 
 #endif

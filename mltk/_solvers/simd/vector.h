@@ -3,6 +3,7 @@
 #ifndef MLTK_VECTOR_H
 #define MLTK_VECTOR_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -41,5 +42,17 @@ INLINE vector load(const real *from) {
 INLINE void store(real *to, vector v) { memcpy(to, &v, sizeof v); }
 
 INLINE vector keep_where(bits mask, vector v) { return from_bits(mask & bits_of(v)); }
+
+#define SIGN_BIT ((word)1 << (REAL_BITS - 1))
+
+INLINE vector absolute(vector v) { return from_bits(bits_of(v) & ~SIGN_BIT); }
+
+/* The first `count` numbers, at most LANES, and then zeros. */
+INLINE vector load_part(const real *from, ptrdiff_t count) {
+    if (count >= LANES) return load(from);
+    real numbers[LANES];
+    EACH(lane, LANES) numbers[lane] = lane < count ? from[lane] : 0;
+    return load(numbers);
+}
 
 #endif

@@ -3,6 +3,7 @@ typedef real vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef word bits __attribute__((vector_size(VECTOR_BYTES)));
 
 #define INLINE static inline __attribute__((always_inline))
+#define PREFETCH(address) __builtin_prefetch(address)
 /* A loop of fixed length, unrolled so that the arrays it indexes live in registers. */
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 #define EACH_LANE(lane) EACH(lane, (int)(VECTOR_BYTES / sizeof(real)))
@@ -45,6 +46,31 @@ INLINE vector swap_lanes(vector v, int distance) {
     vector swapped = v;
     EACH_LANE(lane) swapped[lane] = v[lane ^ distance];
     return swapped;
+}
+
+/* Runs of `length` lanes, from a and b in turn: their even runs, or the odd ones at an offset. */
+INLINE vector interleave(vector a, vector b, int length, int offset) {
+#ifdef __clang__
+    vector mixed = a;
+    EACH_LANE(lane) mixed[lane] = (lane & length ? b : a)[(lane & ~length) + offset];
+    return mixed;
+#else
+    const int lanes = VECTOR_BYTES / sizeof(real);
+    bits places = {0};
+    EACH_LANE(lane) places[lane] = (lane & length ? lanes : 0) + (lane & ~length) + offset;
+    return __builtin_shuffle(a, b, places);
+#endif
+}
+
+/* Transpose a square of LANES vectors, by swapping ever larger off-diagonal blocks. */
+INLINE void transpose(vector *square) {
+    EACH_HALVING(i) EACH_LANE(row) {
+        const int distance = 1 << i;
+        if (row & distance) continue;
+        const vector upper = square[row], lower = square[row + distance];
+        square[row] = interleave(upper, lower, distance, 0);
+        square[row + distance] = interleave(upper, lower, distance, distance);
+    }
 }
 
 INLINE real largest_lane(vector v) {

@@ -3,6 +3,7 @@ typedef real vector;
 typedef word bits;
 
 #define INLINE static inline
+#define PREFETCH(address) (void)(address)
 #define EACH(i, count) for (int i = 0; i < (count); i++)
 
 typedef union {
@@ -17,5 +18,6 @@ INLINE vector larger(vector a, vector b) { return a > b ? a : b; }
 INLINE vector smaller(vector a, vector b) { return a < b ? a : b; }
 INLINE vector splat(real x) { return x; }
 INLINE vector lane_numbers(void) { return 0; }
+INLINE void transpose(vector *square) { (void)square; }
 INLINE real largest_lane(vector v) { return v; }
 INLINE real sum_of_lanes(vector v) { return v; }

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from twins import KERNELS, kernel_matrix
+from twins import KERNELS, in_domain, kernel_matrix
 
 from mltk._solvers.kernels import functions
 from mltk._solvers.kernels.functions import KernelFunction
@@ -41,7 +41,8 @@ def whole(kernel, worker, n_sources, precise=True):
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize(("precise", "tolerance"), [(True, 1e-14), (False, 3e-6)])
 def test_tiles_match_numpy(level, layout, worker, name, storage, precise, tolerance):
-    X, Z = rows(53), rows(2100, seed=1)  # ragged tiles, and more than one slab at every width
+    # Ragged tiles, and more than one slab at every width.
+    X, Z = in_domain(name, rows(53)), in_domain(name, rows(2100, seed=1))
     K = kernel_matrix(KERNELS[name], X, Z)
     kernel = KERNELS[name].cross(storage(X), storage(Z))
     assert kernel.tiler.layout == layout
@@ -90,12 +91,14 @@ def test_polynomial_degrees(level, worker, degree):
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("distance", [1e2, 1e5, 1e9, 1e30])
-def test_rbf_stays_exact_between_close_points_far_from_the_rest(layout, worker, storage, distance):
+@pytest.mark.parametrize("name", ["rbf", "laplacian", "chi2"])
+def test_close_points_far_from_the_rest_stay_exact(layout, worker, storage, distance, name):
     X = rows(90)
     X[::3, :2] += distance
     X[1::3, 1] -= distance
-    K = whole(KERNELS["rbf"].cross(storage(X), storage(X)), worker, 90)
-    assert_allclose(K, kernel_matrix(KERNELS["rbf"], X, X), atol=1e-12)
+    X = in_domain(name, X)
+    K = whole(KERNELS[name].cross(storage(X), storage(X)), worker, 90)
+    assert_allclose(K, kernel_matrix(KERNELS[name], X, X), atol=1e-12)
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -103,7 +106,7 @@ def test_rbf_stays_exact_between_close_points_far_from_the_rest(layout, worker, 
 def test_float32_errors_stay_within_the_stated_bound(level, layout, worker, name, spread):
     X = rows(400) * spread
     X[200:] = X[:200] + rows(200, seed=1) / 10  # close pairs, where the RBF's errors are largest
-    kernel = KERNELS[name].gram(X).centred
+    kernel = KERNELS[name].gram(in_domain(name, X)).centred
     assert kernel.suits_float32
     error = abs(kernel.block(worker, np.arange(400), precise=False) - whole(kernel, worker, 400))
     bound = FLOAT32_ROUNDOFF * np.outer(kernel.roundoff, kernel.magnitude)
@@ -134,7 +137,7 @@ def test_float32_tiles_take_weights_beyond_float32(worker, scale):
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_float32_is_not_used_on_badly_scaled_data(name):
-    assert not KERNELS[name].gram(rows(30) * 1e12).centred.suits_float32
+    assert not KERNELS[name].gram(abs(rows(30)) * 1e12).centred.suits_float32
 
 
 def test_centring_the_linear_kernel_only_takes_out_row_terms(worker):
