@@ -136,9 +136,12 @@ class Predictions:
         """Only classifiers have one."""
         if (classes := self._model.classes) is None:
             raise AttributeError("decision_function")
-        if len(classes) == 2:
-            return lambda X: -self._values[0]
-        return lambda X: one_vs_rest_scores(self._values, len(classes))
+
+        def decision_function(X: Any) -> Any:  # scorers go by this name
+            values = self._values
+            return -values[0] if len(classes) == 2 else one_vs_rest_scores(values, len(classes))
+
+        return decision_function
 
     def score(self, X: Any, y: Any, **params: Any) -> Any:
         """Accuracy, or R^2."""
