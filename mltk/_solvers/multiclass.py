@@ -20,6 +20,8 @@ def pairs_in_order(order: Indices, n_classes: int) -> tuple[Indices, Floats]:
 
 def winners(model: Model, values: Floats) -> Indices:
     """Each row's class with the most votes. A tie goes to the earliest in the model's order."""
+    if model.n_classes == 1:  # as a model file may have
+        return np.zeros(values.shape[1], dtype=np.intp)
     order = model.class_order
     if order is not None:
         return np.asarray(order[count_votes(values, order.argsort())[order].argmax(axis=0)])
