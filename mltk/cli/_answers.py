@@ -1,6 +1,6 @@
 """What svm-predict says about rows, and the probability data of the types without sigmoids."""
 
-import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,14 @@ OUTLIER_DEVIATIONS = 5
 
 
 def answers(model: Model, X: Matrix, with_probabilities: bool, n_threads: int | None) -> Floats:
-    """Each row's prediction, followed by any probabilities in the order of the model's file."""
+    """Each row's prediction, followed by any probabilities."""
 
     def of_values(values: Floats) -> Any:
         if model.classes is not None:
             if not with_probabilities:
                 return model.classes[winners(model, values)][:, None]
-            chances = probabilities(model, values)[:, model.class_order]
-            return np.c_[model.classes[model.class_order][chances.argmax(axis=1)], chances]
+            chances = probabilities(model, values)
+            return np.c_[model.classes[chances.argmax(axis=1)], chances]
         if model.svm_type != "one_class":
             return values.T
         signs = np.where(values.T > 0, 1, -1)
@@ -40,14 +40,13 @@ def _chance_of_normal(values: Floats, marks: Floats) -> Floats:
     return np.select(ends, [LEAST_DENSITY, 1 - LEAST_DENSITY], between)
 
 
-def density_marks(values: Floats) -> Floats | None:
+def density_marks(values: Floats, warn: Callable[[str], None]) -> Floats | None:
     """The midpoints between the quintiles of the decision values on each side of zero."""
     outside, inside = np.sort(values[values < 0]), np.sort(values[values >= 0])
     if min(len(outside), len(inside)) < MARKS_PER_SIDE:
-        warnings.warn(
+        warn(
             f"The model gets no probabilities: they need {MARKS_PER_SIDE} rows on each side of "
-            f"the boundary, and there are {len(inside)} inside and {len(outside)} outside.",
-            stacklevel=1,
+            f"the boundary, and there are {len(inside)} inside and {len(outside)} outside."
         )
         return None
     steps = np.arange(MARKS_PER_SIDE)

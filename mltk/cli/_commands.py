@@ -1,9 +1,27 @@
 """Every command's flags and help. Nothing here imports NumPy."""
 
+from argparse import Namespace
+from functools import partial
 from typing import Any
 
 from . import _parser as kind
 from ._parser import Parser
+
+# Each with the types or kernels that use it.
+MODEL_PARAMETERS = (
+    ("-d --degree N", kind.integer(0), "3", "the degree", ("polynomial",)),
+    (
+        "-g --gamma X",
+        kind.not_negative,
+        "0",
+        "gamma, with 0 for 1 / the largest index",
+        ("polynomial", "rbf", "sigmoid"),
+    ),
+    ("-r --coef0 X", kind.finite, "0", "the offset", ("polynomial", "sigmoid")),
+    ("-c --cost X", kind.positive_or_infinite, "1", "C", ("c_svc", "epsilon_svr", "nu_svr")),
+    ("-n --nu X", kind.share, "0.5", "nu", ("nu_svc", "one_class", "nu_svr")),
+    ("-p --epsilon X", kind.not_negative, "0.1", "the error that is free", ("epsilon_svr",)),
+)
 
 
 def train() -> Parser:
@@ -11,7 +29,7 @@ def train() -> Parser:
     parser = Parser(
         "train",
         "DATA [MODEL]",
-        "Train on a data file and write a LIBSVM model file, as svm-train does.",
+        "Train on a data file or a table and write a model file, as svm-train does.",
         "mltk train -c 2 -g 0.5 -w-1 3 train.txt train.model",
     )
     _file(parser, "DATA", "the training rows")
@@ -31,9 +49,10 @@ def predict() -> Parser:
         "Write a prediction for each row and print the score, as svm-predict does.",
         "mltk predict test.txt train.model predictions.txt",
     )
-    _file(parser, "DATA", "the rows to predict, with any labels if the true ones are unknown")
-    _file(parser, "MODEL", "a LIBSVM model file")
-    _file(parser, "OUTPUT", "where to write the predictions")
+    _file(parser, "DATA", "the rows to predict, with or without labels; - is standard input")
+    _file(parser, "MODEL", "a model file")
+    _file(parser, "OUTPUT", "where to write the predictions; - is standard output")
+    _option(parser, "--label COLUMN", str, None, "a table's true labels (default: as in training)")
     _probability_flag(parser, "also write probabilities")
     _threads_flag(parser)
     return _finished(parser, "print no score and no progress", "-h")
@@ -72,11 +91,12 @@ def grid() -> Parser:
         meaning = f"{name}'s powers of two as begin,end,step; null keeps -{flags[-1]}"
         _option(parser, f"-{flags} --{flags} RANGE", kind.exponents, default, meaning)
     _option(parser, "-v --folds N", kind.integer(2), "5", "the number of folds")
+    _option(parser, "--scoring NAME", str, None, "a scorer of scikit-learn's, such as roc_auc")
     _option(parser, "-out --scores FILE", kind.path_or_null, None, "write every point's score")
     _option(parser, "-png --plot FILE", kind.path_or_null, None, "draw the heat map")
     _option(parser, "--model FILE", kind.path, None, "write the model refitted at the best point")
     _model_flags(parser)
-    _probability_flag(parser, "give the refitted model what 'predict -b 1' needs")
+    _probability_flag(parser, "predict the most probable class, and refit with probabilities")
     _seed_flag(parser)
     parser.refused = {
         "-svmtrain": "mltk trains by itself",
@@ -116,7 +136,7 @@ def overview() -> str:
     return "\n".join(
         [
             "usage: mltk COMMAND [options] FILES\n",
-            "Support vector machines on LIBSVM's files, with LIBSVM's flags.\n",
+            "Support vector machines on LIBSVM's files and on CSV tables, with LIBSVM's flags.\n",
             "commands:",
             *(f"  {name:11}{summary}" for name, summary in SUMMARIES.items()),
             "\noptions:",
@@ -125,6 +145,8 @@ def overview() -> str:
             "\nexample:",
             "  mltk train -c 2 train.txt train.model",
             "  mltk predict test.txt train.model predictions.txt",
+            "  mltk grid --scale --label species --model iris.model iris.csv",
+            "  mltk predict new.csv iris.model predictions.csv",
         ]
     )
 
@@ -136,18 +158,23 @@ def _model_flags(parser: Parser) -> None:
     ):
         choices = ", ".join(f"{place} or {name}" for place, name in enumerate(names))
         _option(parser, flags, kind.numbered(*names), default, choices)
-    _option(parser, "-d --degree N", kind.integer(0), "3", "the polynomial kernel's degree")
-    _option(parser, "-g --gamma X", kind.not_negative, "0", "0 means 1 / the largest index")
-    _option(parser, "-r --coef0 X", kind.finite, "0", "the polynomial or sigmoid kernel's offset")
-    _option(parser, "-c --cost X", kind.positive, "1", "C, of c_svc, epsilon_svr and nu_svr")
-    _option(parser, "-n --nu X", kind.share, "0.5", "nu, of nu_svc, one_class and nu_svr")
-    _option(parser, "-p --epsilon X", kind.not_negative, "0.1", "epsilon_svr's free error")
+    for usage, convert, default, meaning, users in MODEL_PARAMETERS:
+        action = _option(parser, usage, convert, default, f"{meaning}, of {', '.join(users)}")
+        parser.check_only_if(action, partial(_is_one_of, users))
     meaning = "multiply a class's C in c_svc; also spelled -wLABEL X; repeatable"
-    _option(parser, "-w --weight LABEL X", kind.finite, [], meaning, action="append")
+    _option(parser, "-w --weight LABEL X", str.strip, [], meaning, action="append")
     _option(parser, "-m --cache-size MB", kind.positive, "100", "the memory for kernel values")
     _option(parser, "-e --tolerance X", kind.positive, "0.001", "the KKT violation to stop at")
     _option(parser, "-h --shrinking 0|1", kind.switch, "1", "set settled rows aside while solving")
     _threads_flag(parser)
+    _option(parser, "--label COLUMN", str, None, "DATA is a CSV or TSV table, with the labels here")
+    _option(parser, "--ignore COLUMN", str, [], "leave out a column; repeatable", action="append")
+    meaning = "scale the features as part of training, within each fold"
+    parser.add_argument("--scale", action="store_true", help=meaning)
+
+
+def _is_one_of(users: tuple[str, ...], args: Namespace) -> bool:
+    return args.type in users or args.kernel in users
 
 
 def _probability_flag(parser: Parser, meaning: str) -> None:
@@ -172,13 +199,13 @@ def _file(parser: Parser, name: str, meaning: str, **more: Any) -> None:
     parser.add_argument(name.lower(), metavar=name, type=kind.path, help=meaning, **more)
 
 
-def _option(parser: Any, usage: str, convert: Any, default: Any, meaning: str, **more: Any) -> None:
+def _option(parser: Any, usage: str, convert: Any, default: Any, meaning: str, **more: Any) -> Any:
     """Add the option that `usage` spells: its flags, then a name for each value."""
     flags = [word for word in usage.split() if word.startswith("-")]
     values = usage.split()[len(flags) :]
     if len(values) > 1:
         more |= {"nargs": len(values), "metavar": tuple(values)}
     meaning += f" (default: {default})" if default else ""
-    parser.add_argument(
+    return parser.add_argument(
         *flags, type=convert, default=default, help=meaning, **{"metavar": values[0], **more}
     )

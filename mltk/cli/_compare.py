@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from .._solvers import Matrix, widened
 from ..compare import compare_with_libsvm
 from ._console import BAR_DELAY, progress
-from ._inputs import kernel_values, read_rows, read_training, serials_of
+from ._inputs import kernel_values, read_new
 from ._training import Training
 
 DISAGREED = 3
@@ -17,20 +17,19 @@ DISAGREED = 3
 
 def run(args: Namespace) -> int:
     """Print the comparison."""
-    X, y = read_training(args)
-    training = Training(args, X, y)
-    X, X_test = _aligned(args, X, training.X) if args.test else (training.X, None)
-    with _clock(args), _killed_by_interrupt():
-        comparison = compare_with_libsvm(training.estimator(), X, training.y, X_test)
+    training = Training(args)
+    X, X_test = _aligned(args, training) if args.test else (training.X, None)
+    with _clock(args), _killed_by_interrupt(args):
+        comparison = compare_with_libsvm(training.estimator(), X, training.task.y, X_test)
     print(comparison)
     return 0 if comparison.agree else DISAGREED
 
 
-def _aligned(args: Namespace, file_X: Matrix, X: Matrix) -> tuple[Matrix, Matrix]:
+def _aligned(args: Namespace, training: Training) -> tuple[Matrix, Matrix]:
     """The training and test rows, with the columns that an estimator expects."""
-    rows = read_rows(args, args.test)
-    if args.kernel == "precomputed":
-        return X, kernel_values(rows, file_X.shape[1] - 1).take(serials_of(file_X), axis=1)
+    X, rows = training.X, read_new(args, args.test, training.preprocessing)
+    if (serials := training.serials) is not None:
+        return X, kernel_values(rows, serials.max()).take(serials, axis=1)
     width = max(X.shape[1], rows.X.shape[1])
     return widened(X, width), widened(rows.X, width)
 
@@ -55,10 +54,11 @@ def _clock(args: Namespace) -> Iterator[None]:
 
 
 @contextmanager
-def _killed_by_interrupt() -> Iterator[None]:
+def _killed_by_interrupt(args: Namespace) -> Iterator[None]:
     """Let Ctrl-C kill the process, since LIBSVM ignores it until its fit ends."""
     is_ours = (
-        threading.current_thread() is threading.main_thread()
+        args.owns_process
+        and threading.current_thread() is threading.main_thread()
         and signal.getsignal(signal.SIGINT) is signal.default_int_handler
     )
     if is_ours:

@@ -5,6 +5,8 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+from ._parser import STANDARD_STREAM
+
 BAR_DELAY = 0.5  # seconds before a bar appears
 
 
@@ -14,6 +16,23 @@ def tell(message: str) -> None:
     print("".join(shown), file=sys.stderr)
 
 
+def tell_warning(prog: str, message: str) -> None:
+    """Print a warning as one line."""
+    tell(f"{prog}: warning: {' '.join(message.splitlines())}")
+
+
+def warn(args: Namespace, message: str) -> None:
+    """Warn without the `warnings` module, whose settings belong to the whole process."""
+    tell_warning(args.prog, message)
+
+
+def print_results(args: Namespace, lines: Iterable[str]) -> None:
+    """Print results, on standard error if a file has taken standard output."""
+    file = sys.stderr if STANDARD_STREAM in args.outputs else sys.stdout
+    file.writelines(f"{line}\n" for line in lines)
+    file.flush()
+
+
 def shows_progress(args: Namespace) -> bool:
     """Whether standard error is a terminal, and -q is off."""
     return sys.stderr.isatty() and not args.quiet
@@ -21,7 +40,7 @@ def shows_progress(args: Namespace) -> bool:
 
 def progress(args: Namespace, title: str, items: Iterable[Any] | None = None, **style: Any) -> Any:
     """A tqdm bar that appears only on a terminal, and only while the work is long."""
-    from tqdm import tqdm
+    from ..svm import ProgressBar  # imports scikit-learn, which the help does without
 
     hidden = not shows_progress(args)
-    return tqdm(items, desc=title, disable=hidden, delay=BAR_DELAY, leave=False, **style)
+    return ProgressBar(items, desc=title, disable=hidden, delay=BAR_DELAY, leave=False, **style)

@@ -8,12 +8,14 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from .. import __version__
 from ._commands import COMMANDS, overview
-from ._console import tell
+from ._console import tell, tell_warning
 from ._parser import UsageError
+from ._usage import check_usage
 
 FAILED, MISUSED = 1, 2
 INTERRUPTED, PIPE_CLOSED = 128 + signal.SIGINT, 141  # as if killed by SIGINT and SIGPIPE
@@ -25,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     Parameters
     ----------
     argv : sequence of str, optional
-        The words after `mltk`. The default is those of this process.
+        The words after `mltk`. The default is those of this process, which the command then
+        treats as its own: it sets how warnings look, and what Ctrl-C does during `compare`.
 
     Returns
     -------
@@ -35,22 +38,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     name = f"mltk {words[0]}" if words and words[0] in COMMANDS else "mltk"
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: _tell_warning(name, message)
-            status = _dispatch(words)
+        with warnings.catch_warnings() if argv is None else nullcontext():
+            if argv is None:
+                warnings.showwarning = lambda message, *_, **__: tell_warning(name, str(message))
+            status = _dispatch(words, owns_process=argv is None)
         sys.stdout.flush()
         return status
     except UsageError as error:
         tell(f"{name}: {error}. See '{name} --help'.")
         return MISUSED
     except BrokenPipeError:
-        _drop_unwritten_output()
+        _drop_unwritten_output(argv)
         return PIPE_CLOSED
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         tell(f"{name}: {where}{error.strerror or error}.")
-        _drop_unwritten_output()
+        _drop_unwritten_output(argv)
     except (ValueError, ImportError) as error:
         tell(f"{name}: {error}")
     except MemoryError:
@@ -61,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return FAILED
 
 
-def _dispatch(words: list[str]) -> int:
+def _dispatch(words: list[str], owns_process: bool) -> int:
     if not words:
         raise UsageError(f"choose a command: {', '.join(COMMANDS)}")
     command, *rest = words
@@ -75,16 +78,17 @@ def _dispatch(words: list[str]) -> int:
         args = parser.parse_words(rest)
     except SystemExit:  # after the help
         return 0
+    check_usage(command, args)
+    args.owns_process = owns_process
+    for path in args.outputs:  # before the work, rather than after it
+        import_module("..io", __package__).check_writable(path)
     return import_module(f"._{command}", __package__).run(args) or 0
 
 
-def _tell_warning(name: str, message: Warning | str) -> None:
-    tell(f"{name}: warning: {' '.join(str(message).splitlines())}")
-
-
-def _drop_unwritten_output() -> None:
+def _drop_unwritten_output(argv: Sequence[str] | None) -> None:
     """If standard output is what failed, keep Python from trying it again at exit."""
     try:
         sys.stdout.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if argv is None:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,12 +5,16 @@ import math
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 NEGATIVE_NUMBERS = re.compile(r"-\.?\d[\d.,eE+-]*")
 JOINED_WEIGHT = re.compile(r"-w([-+]?\d\S*)")
 MOST_GRID_STEPS = 1000
 LARGEST_EXPONENT = 1000
+STANDARD_STREAM = "-"
+PYTHON_ONLY_KERNELS = ("laplacian", "chi2")
+
+Condition = Callable[[argparse.Namespace], bool]
 
 
 class UsageError(Exception):
@@ -31,6 +35,13 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self.refused: dict[str, str] = {}  # LIBSVM's flags that have no use here, and why
+        self.set_defaults(prog=self.prog)
+        self._conditional: list[tuple[argparse.Action, Any, Condition]] = []
+
+    def check_only_if(self, action: argparse.Action, condition: Condition) -> None:
+        """Let a flag have any number where the other flags leave it unused, as svm-train does."""
+        self._conditional.append((action, action.type, condition))
+        action.type = str
 
     def parse_words(self, words: Sequence[str]) -> argparse.Namespace:
         """Parse options and files, in any order."""
@@ -47,6 +58,14 @@ class Parser(argparse.ArgumentParser):
         if unknown:
             fault = "is not an option" if unknown[0].startswith("-") else "is one argument too many"
             self.error(f"{unknown[0].strip()!r} {fault}")
+        for action, convert, is_used in self._conditional:
+            word = getattr(args, action.dest)
+            try:
+                if not is_used(args):
+                    any_number(word)
+                setattr(args, action.dest, convert(word if is_used(args) else action.default))
+            except argparse.ArgumentTypeError as error:
+                self.error(str(argparse.ArgumentError(action, str(error))))
         return args
 
     def error(self, message: str) -> NoReturn:
@@ -58,14 +77,14 @@ def _refuse(wording: str, word: str) -> NoReturn:
 
 
 def number(wording: str, allows: Callable[[float], bool]) -> Callable[[str], float]:
-    """The type of a finite number with this property."""
+    """The type of a number with this property, which NaN must not have."""
 
     def convert(word: str) -> float:
         try:
             value = float(word)
         except ValueError:
             value = math.nan
-        return value if math.isfinite(value) and allows(value) else _refuse(wording, word)
+        return value if allows(value) else _refuse(wording, word)
 
     return convert
 
@@ -81,7 +100,15 @@ def numbered(*names: str) -> Callable[[str], str]:
     """The type of one of these names, which LIBSVM's number for it also selects."""
     by_word = {word: name for place, name in enumerate(names) for word in (str(place), name)}
     wording = f"0 to {len(names) - 1}, or one of {', '.join(names)}"
-    return lambda word: by_word.get(word) or _refuse(wording, word)
+
+    def convert(word: str) -> str:
+        if word in PYTHON_ONLY_KERNELS and "rbf" in names:
+            raise argparse.ArgumentTypeError(
+                f"LIBSVM's files cannot hold the kernel {word!r}, so it is only in mltk.svm"
+            )
+        return by_word.get(word) or _refuse(wording, word)
+
+    return convert
 
 
 def switch(word: str) -> bool:
@@ -117,7 +144,9 @@ def exponents(word: str) -> list[float] | None:
     return [begin + place * step for place in range(int(n_steps) + 1)]
 
 
-finite = number("a finite number", lambda value: True)
-positive = number("a number above 0", lambda value: value > 0)
-not_negative = number("a number of 0 or more", lambda value: value >= 0)
+any_number = number("a number", lambda value: not math.isnan(value))
+finite = number("a finite number", math.isfinite)
+positive = number("a number above 0", lambda value: 0 < value < math.inf)
+positive_or_infinite = number("a number above 0", lambda value: value > 0)
+not_negative = number("a number of 0 or more", lambda value: 0 <= value < math.inf)
 share = number("a number above 0, up to 1", lambda value: 0 < value <= 1)

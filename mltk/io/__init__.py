@@ -11,16 +11,25 @@ from ._model_format import CLASSIFIER_TYPES as CLASSIFIER_TYPES
 from ._model_format import KERNEL_OF_TYPE as KERNEL_OF_TYPE
 from ._model_format import REGRESSOR_TYPES as REGRESSOR_TYPES
 from ._model_format import model_lines as model_lines
-from ._model_format import reordered as reordered
+from ._model_format import warn_if_inaccurate as warn_if_inaccurate
 from ._model_reader import read_model as read_model
 from ._models import load_libsvm_model, save_libsvm_model
+from ._preprocessing import Preprocessing as Preprocessing
+from ._preprocessing import Scaling as Scaling
 from ._ranges import Interval as Interval
 from ._ranges import Ranges as Ranges
 from ._ranges import Target as Target
+from ._ranges import only_features as only_features
 from ._ranges import read_ranges as read_ranges
+from ._ranges import varying_features as varying_features
 from ._rows import LARGEST_INT as LARGEST_INT
 from ._rows import Rows as Rows
 from ._rows import format_rows as format_rows
 from ._rows import read_data as read_data
+from ._tables import is_number as is_number
+from ._tables import is_table as is_table
+from ._tables import plain_text as plain_text
+from ._tables import read_table as read_table
+from ._tables import table_lines as table_lines
 
 __all__ = ["load_libsvm_model", "save_libsvm_model"]

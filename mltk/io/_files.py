@@ -1,18 +1,22 @@
 """Read text files line by line, and replace them whole or not at all."""
 
 import errno
+import io
 import math
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import IO, TypeAlias
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Warn: TypeAlias = Callable[[str], object]  # takes the text of a warning
 
+STANDARD_STREAM = "-"  # as a file's name, standard input or output
 LONGEST_LINE = 2**28  # characters; ten million features at full precision
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 DESCRIPTOR_NAMES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
@@ -26,7 +30,7 @@ class FormatError(ValueError):
 
     def __str__(self) -> str:
         path, cause, line = self.args
-        return f"{os.fspath(path)}{f', line {line}' if line else ''}: {cause}."
+        return f"{name_of(path)}{f', line {line}' if line else ''}: {cause}."
 
 
 class Lines:
@@ -35,9 +39,16 @@ class Lines:
     def __init__(self, file: IO[str], path: FilePath) -> None:
         self._file, self.path = file, path
         self.number = 0
-        self.ends_in_line_break = True
+        self._is_terminated = True
 
     def __iter__(self) -> Iterator[str]:
+        for line in self.verbatim():
+            if text := line.partition("#")[0].strip():
+                self._is_terminated = line.endswith("\n")
+                yield text
+
+    def verbatim(self) -> Iterator[str]:
+        """Every line as it is, blank or not."""
         while line := self._read():
             self.number += 1
             if "\0" in line:
@@ -47,9 +58,15 @@ class Lines:
                 )
             if len(line) > LONGEST_LINE:
                 raise self.error(f"the line is longer than {LONGEST_LINE:,} characters")
-            if text := line.partition("#")[0].strip():
-                self.ends_in_line_break = line.endswith("\n")
-                yield text
+            yield line
+
+    def warn_if_unterminated(self, warn: Warn) -> None:
+        """At the end of a file that a program wrote. A cut within a number leaves no other sign."""
+        if not self._is_terminated:
+            warn(
+                f"{name_of(self.path)} does not end in a newline, so it may have been cut short. "
+                f"If it is whole, add one."
+            )
 
     def _read(self) -> str:
         try:
@@ -82,6 +99,17 @@ class Lines:
         return int(value)
 
 
+def name_of(path: FilePath) -> str:
+    """What a message calls an input file."""
+    return "standard input" if path == STANDARD_STREAM else os.fspath(path)
+
+
+def plain_suffix(path: FilePath) -> str:
+    """The suffix in lower case, before any that means compression."""
+    path = Path(os.fspath(path).lower())
+    return Path(path.stem).suffix if path.suffix in COMPRESSORS else path.suffix
+
+
 def quoted(text: str) -> str:
     """The start of a piece of a file, for a message."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
@@ -90,14 +118,30 @@ def quoted(text: str) -> str:
 @contextmanager
 def open_lines(path: FilePath) -> Iterator[Lines]:
     """Open a text file, which its suffix may say is compressed."""
-    with _open(path, "rt", "utf-8-sig") as file:
+    with _standard_input() if path == STANDARD_STREAM else _open(path, "rt", "utf-8-sig") as file:
         yield Lines(file, path)
 
 
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
     """Replace a text file, compressed if its suffix says so. The lines bring their own breaks."""
-    with replacing(path) as draft, _open(draft, "at", "ascii", newline="\n") as file:
+    if path == STANDARD_STREAM:
+        sys.stdout.writelines(lines)
+        return
+    with replacing(path) as draft, _open(draft, "at", "utf-8", newline="\n") as file:
         file.writelines(lines)
+
+
+@contextmanager
+def _standard_input() -> Iterator[IO[str]]:
+    """`sys.stdin`, decoded like a file whatever the locale, and left open."""
+    if not hasattr(sys.stdin, "buffer"):  # a caller of `main` has put text there
+        yield sys.stdin or io.StringIO()
+        return
+    file = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors="replace")
+    try:
+        yield file
+    finally:
+        file.detach()
 
 
 def _open(path: FilePath, mode: str, encoding: str, newline: str | None = None) -> IO[str]:
@@ -111,7 +155,7 @@ def _open(path: FilePath, mode: str, encoding: str, newline: str | None = None) 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """An empty file with the same suffix, which takes the place of `path` if the block succeeds."""
-    with _blaming(path):
+    with _named_in_errors(path):
         if _is_stream(path):
             yield Path(path)
             return
@@ -124,8 +168,8 @@ def replacing(path: FilePath) -> Iterator[Path]:
 
 def check_writable(path: FilePath) -> None:
     """Raise now what `replacing` would raise after the work."""
-    if not _is_stream(path):
-        with _blaming(path), _draft_of(path):
+    if path != STANDARD_STREAM and not _is_stream(path):
+        with _named_in_errors(path), _draft_of(path):
             pass
 
 
@@ -153,7 +197,7 @@ def _draft_of(path: FilePath) -> Iterator[tuple[Path, Path]]:
 
 
 @contextmanager
-def _blaming(path: FilePath) -> Iterator[None]:
+def _named_in_errors(path: FilePath) -> Iterator[None]:
     """Put the caller's name for the file in errors, rather than the draft's or none."""
     try:
         yield

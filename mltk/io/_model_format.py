@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers import KERNELS, Indices, Model, pairs_in_order
+from .._solvers import KERNELS, Indices, Model, pairs_in_order, rounding_in_plain_form
+from ._files import Warn
 from ._rows import format_numbers, format_rows
 
 CLASSIFIER_TYPES = ("c_svc", "nu_svc")
@@ -16,10 +17,21 @@ KERNEL_OF_TYPE = {each.libsvm_name: name for name, each in KERNELS.items() if ea
 LIST_FIELDS = ("rho", "label", "probA", "probB", "prob_density_marks", "nr_sv")
 
 
+def warn_if_inaccurate(model: Model, tol: float, warn: Warn) -> None:
+    """A file has no place for `Model.origin`, which a linear model far from zero depends on."""
+    if (rounding := rounding_in_plain_form(model)) > tol:
+        warn(
+            f"A LIBSVM model file cannot hold this model accurately: the features are so far from "
+            f"zero that its decision values will be off by about {rounding:.2g} (tol={tol:g}). "
+            f"Centre or scale the features, and train again."
+        )
+
+
 def model_lines(model: Model) -> Iterator[str]:
     """The file's text. Column j of the vectors is index j."""
-    if model.class_order is not None:
-        model = reordered(model, model.class_order)
+    if model.classes is not None:  # a single class has no pairs, so this drops its zero function
+        order = np.arange(model.n_classes) if model.class_order is None else model.class_order
+        model = reordered(model, order)
     kernel, n_classes = model.function.definition, 2 if model.classes is None else model.n_classes
     yield f"svm_type {model.svm_type}\nkernel_type {kernel.libsvm_name}\n"
     for name in ("degree", "gamma", "coef0"):

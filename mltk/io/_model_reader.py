@@ -4,19 +4,22 @@ No count in the header sizes an allocation: each is only compared with what the 
 """
 
 from array import array
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from .._solvers import KERNELS, Floats, Indices, KernelFunction, Model
 from ..svm import ESTIMATORS, MOST_CLASSES
-from ._files import FilePath, FormatError, Lines, open_lines, quoted
-from ._model_format import CLASSIFIER_TYPES, KERNEL_OF_TYPE, LIST_FIELDS, reordered
-from ._rows import LARGEST_INT, Rows, parse_rows
+from ._files import FilePath, FormatError, Lines, Warn, open_lines, quoted
+from ._model_format import CLASSIFIER_TYPES, KERNEL_OF_TYPE, LIST_FIELDS, REGRESSOR_TYPES
+from ._preprocessing import Preprocessing, read_preprocessing
+from ._rows import LARGEST_INT, WORD, Rows, parse_rows
 
 N_DENSITY_MARKS = 10
+# LIBSVM writes an infinite rho if a class has weight zero. A huge one casts the same votes.
+INFINITE_RHO = {"inf": 1e300, "-inf": -1e300}
 CHOICES = {"svm_type": tuple(ESTIMATORS), "kernel_type": tuple(KERNEL_OF_TYPE)}
 INTEGER_LIMITS = {
     "degree": (0, LARGEST_INT),
@@ -28,20 +31,31 @@ INTEGER_LIMITS = {
 FIELDS = {*CHOICES, *INTEGER_LIMITS, *LIST_FIELDS, "gamma", "coef0"}
 
 
-def read_model(path: FilePath) -> Model:
-    """Read and check a model file. Column j of the vectors is index j."""
+def read_model(path: FilePath, warn: Warn) -> tuple[Model, Preprocessing]:
+    """Read and check a model file. Column j is index j, and the classes are in the file's order."""
     with open_lines(path) as lines:
-        header = _Header(lines)
+        preprocessing, first = read_preprocessing(lines)
+        header = _Header(lines, chain(first, lines))
         header.check()
         fields = header.fields
         coef, rows = _read_vectors(lines, fields["nr_class"] - 1, fields["total_sv"])
+    model = _model(fields, coef, rows)
+    preprocessing.check_against(model, path)
+    lines.warn_if_unterminated(warn)
+    return model, preprocessing
+
+
+def _model(fields: dict[str, Any], coef: Floats, rows: Rows) -> Model:
+    if fields["nr_class"] == 1:  # a `Model` has at least one decision function; this one is zero
+        zeros = {name: np.zeros(1) for name in ("rho", "probA", "probB") if name in fields}
+        fields, coef = fields | zeros, np.zeros((1, 0))
     kernel = KERNEL_OF_TYPE[fields["kernel_type"]]
     gamma, degree, coef0 = (
         fields.get("gamma", 0.0),
         fields.get("degree", 3),
         fields.get("coef0", 0.0),
     )
-    model = Model(
+    return Model(
         svm_type=fields["svm_type"],
         function=KernelFunction(kernel, gamma, degree, coef0),
         support=_serials(rows) if kernel == "precomputed" else np.arange(0),
@@ -55,43 +69,38 @@ def read_model(path: FilePath) -> Model:
         density_marks=fields.get("prob_density_marks"),
         boundary_is_inside=False,
     )
-    if model.classes is None:
-        return model
-    order = np.argsort(model.classes)
-    model = replace(reordered(model, order), class_order=np.argsort(order))
-    if len(order) > 1:
-        return model
-    # A model has at least one decision function. With a single class, it is zero.
-    sigmoids = None if model.sigmoids is None else np.zeros((2, 1))
-    return replace(model, coef=np.zeros((1, 0)), intercept=np.zeros(1), sigmoids=sigmoids)
 
 
 class _Header:
     """The fields before the line `SV`, in any order."""
 
-    def __init__(self, lines: Lines) -> None:
+    def __init__(self, lines: Lines, texts: Iterable[str]) -> None:
         self._lines = lines
         self.fields: dict[str, Any] = {}
         self._line_of: dict[str, int] = {}
-        for line in lines:
+        for line in texts:
             if line == "SV":
                 return
-            name, *words = line.split()
-            self.fields[name], self._line_of[name] = self._parse(name, words), lines.number
+            name = next(WORD.finditer(line))[0]
+            self.fields[name], self._line_of[name] = self._parse(name, line), lines.number
         cause = "ends before the line 'SV', so it is cut short" if self.fields else "is empty"
         raise FormatError(lines.path, f"the file {cause}")
 
-    def _parse(self, name: str, words: list[str]) -> Any:
+    def _parse(self, name: str, line: str) -> Any:
         lines = self._lines
         if name not in FIELDS:
             raise lines.error(f"{quoted(name)} is not a field of a LIBSVM model")
         if name in self.fields:
             raise lines.error(f"{name} appears twice")
+        most = self._most_values(name)
+        if next(islice(WORD.finditer(line), most + 1, None), None):  # counts without splitting
+            raise lines.error(f"{name} has more than the {most:,} value(s) that it can have")
+        words = line.split()[1:]
         if name in LIST_FIELDS:
             numbers = [self._number(name, word) for word in words]
             return np.array(numbers, dtype=np.intp if name in INTEGER_LIMITS else float)
-        if len(words) != 1:
-            raise lines.error(f"{name} needs one value, but has {len(words)}")
+        if not words:
+            raise lines.error(f"{name} needs a value")
         if name not in CHOICES:
             return self._number(name, words[0])
         if words[0] not in CHOICES[name]:
@@ -99,7 +108,17 @@ class _Header:
             raise lines.error(f"{name} must be one of {known}, not {quoted(words[0])}")
         return words[0]
 
+    def _most_values(self, name: str) -> int:
+        n_classes: int = self.fields.get("nr_class", MOST_CLASSES)
+        if name in ("rho", "probA", "probB"):
+            return max(1, n_classes * (n_classes - 1) // 2)
+        limits = {"label": n_classes, "nr_sv": n_classes, "prob_density_marks": N_DENSITY_MARKS}
+        return limits.get(name, 1)
+
     def _number(self, name: str, word: str) -> float:
+        is_regression = self.fields.get("svm_type") in REGRESSOR_TYPES
+        if name == "rho" and word in INFINITE_RHO and not is_regression:
+            return INFINITE_RHO[word]
         if name in INTEGER_LIMITS:
             return self._lines.integer(word, name, *INTEGER_LIMITS[name])
         return self._lines.real(word, name)
@@ -152,8 +171,6 @@ def _read_vectors(lines: Lines, n_coef: int, total: int) -> tuple[Floats, Rows]:
         for count, line in enumerate(lines):
             if count == total:
                 raise lines.error(f"there are more support vectors than total_sv, {total}")
-            if not lines.ends_in_line_break:  # LIBSVM ends every line, and a cut can be anywhere
-                raise lines.error("the file seems cut short. If it is whole, end it with a newline")
             words = line.split(maxsplit=n_coef)
             if len(words) < n_coef or ":" in words[n_coef - 1]:
                 raise lines.error(f"a support vector must start with {n_coef} coefficient(s)")

@@ -1,6 +1,7 @@
 """Load and save estimators as LIBSVM model files."""
 
 import os
+import warnings
 from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeAlias, cast
@@ -20,9 +21,10 @@ from ..svm import (
     estimator_from,
     model_of,
 )
-from ._files import FormatError, write_lines
-from ._model_format import model_lines
+from ._files import STANDARD_STREAM, FilePath, FormatError, write_lines
+from ._model_format import model_lines, reordered, warn_if_inaccurate
 from ._model_reader import read_model
+from ._preprocessing import Preprocessing
 from ._rows import LARGEST_INT
 
 Estimator: TypeAlias = SVC | NuSVC | OneClassSVM | SVR | NuSVR
@@ -53,11 +55,22 @@ def load_libsvm_model(path: str | os.PathLike[str], *, zero_based: bool = False)
     ValueError
         If the file is not a whole, consistent model. The message has the line and the cause.
 
+    Warns
+    -----
+    UserWarning
+        If the last line has no newline, since the file may then have been cut short.
+
     See Also
     --------
     save_libsvm_model : Write such a file.
     """
-    first_index, model = _first_index(zero_based), read_model(path)
+    first_index, (model, preprocessing) = _first_index(zero_based), read_model(_file(path), _warn)
+    if preprocessing != Preprocessing():
+        cause = "the model comes with column names or scaling, so only `mltk predict` can use it"
+        raise FormatError(path, cause)
+    if model.classes is not None and model.n_classes > 1:
+        order = np.argsort(model.classes)
+        model = replace(reordered(model, order), class_order=np.argsort(order))
     indices = model.support if model.vectors is None else model.vectors.indices
     if (indices < first_index).any():
         raise FormatError(path, "the model uses index 0, so it needs zero_based=True")
@@ -84,13 +97,32 @@ def save_libsvm_model(
     ------
     ValueError
         If predictions depend on something that the format cannot hold: labels other than 32-bit
-        integers, a callable kernel, `break_ties`, or probabilities with a class without weight.
+        integers, a kernel that LIBSVM lacks, `break_ties`, or probabilities with a class without
+        weight.
+
+    Warns
+    -----
+    UserWarning
+        If a linear model's features are so far from zero that the file's form of it loses more
+        than `tol` to rounding.
 
     See Also
     --------
     load_libsvm_model : Read such a file.
     """
-    write_lines(path, model_lines(_shifted(_storable(model), _first_index(zero_based))))
+    stored = _storable(model)
+    lines = model_lines(_shifted(stored, _first_index(zero_based)))
+    warn_if_inaccurate(stored, model.tol, _warn)
+    write_lines(_file(path), lines)
+
+
+def _file(path: FilePath) -> FilePath:
+    """Only the command takes "-" for a standard stream."""
+    return os.path.join(os.curdir, path) if path == STANDARD_STREAM else path
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=4)
 
 
 def _first_index(zero_based: bool) -> int:
@@ -121,8 +153,9 @@ def _storable(estimator: Estimator) -> Model:
     if not isinstance(estimator, KernelSVM):
         raise TypeError(
             f"A LIBSVM model file holds one estimator of mltk.svm, not a "
-            f"{type(estimator).__module__}.{type(estimator).__name__}. Of a search or a pipeline, "
-            f"save the best estimator or the last step."
+            f"{type(estimator).__module__}.{type(estimator).__name__}. It must be an SVC, "
+            f"NuSVC, OneClassSVM, SVR or NuSVR: of a search or a pipeline, save the best "
+            f"estimator or the last step."
         )
     model = model_of(estimator)
     if model.function.call:
@@ -153,8 +186,9 @@ def _check_classifier(model: Model, break_ties: bool) -> None:
     for label in model.classes.tolist():
         if not (isinstance(label, Real) and -LARGEST_INT - 1 <= float(label) <= LARGEST_INT):
             raise _refusal(
-                f"the label {label!r}, only 32-bit integers. Encode the labels first, "
-                f"for example with sklearn.preprocessing.LabelEncoder"
+                f"the label {label!r}, only 32-bit integers. To keep the labels, pickle the model, "
+                f"or train on a CSV file with `mltk train --label COLUMN`. For LIBSVM itself, fit "
+                f"on the codes of a sklearn.preprocessing.LabelEncoder, and store its classes_"
             )
     if model.sigmoids is not None and model.has_weight is not None and not model.has_weight.all():
         raise _refusal("probabilities for a class without weight. Fit without its rows")

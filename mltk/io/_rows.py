@@ -1,9 +1,10 @@
 """Rows of `index:value` pairs, as in data files and models. Column j is index j, always."""
 
+import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise
 from typing import NoReturn
 
 import numpy as np
@@ -15,12 +16,16 @@ from .._solvers import Floats
 from ._files import FilePath, FormatError, Lines, open_lines, quoted
 
 LARGEST_INT = 2**31 - 1  # LIBSVM keeps indices, labels and counts in C ints
+LONG_ROW = 2**20  # characters
 ROW_FORM = "A row is a label and then index:value pairs, as in '1 1:0.5 3:-2'"
+WORD = re.compile(r"\S+")
+PADDED_COLON = re.compile(r":[ \t]+")  # as printf("%d:%8.3f") writes it
+UNLABELLED = re.compile(r"\d+:")
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Finite features and labels, and where each row came from."""
+    """Finite features, labels that are finite or else unknown and NaN, and each row's line."""
 
     X: sp.csr_array
     y: Floats
@@ -33,13 +38,21 @@ class Rows:
             raise FormatError(self.path, cause, int(self.line_numbers[holds.argmin()]))
 
 
-def read_data(path: FilePath, watch: Callable[[Iterable[str]], Iterable[str]] = iter) -> Rows:
+def read_data(
+    path: FilePath,
+    watch: Callable[[Iterable[str]], Iterable[str]] = iter,
+    needs_labels: bool = True,
+) -> Rows:
     """Read a data file with at least one row. Its lines pass through `watch`."""
     with open_lines(path) as lines:
-        rows = parse_rows(lines, watch(lines))
-    if not len(rows.y):
-        raise FormatError(path, "the file has no rows")
-    return rows
+        texts = iter(watch(lines))
+        if not (first := next(texts, None)):
+            raise FormatError(path, "the file has no rows")
+        texts = chain([first], texts)
+        if needs_labels or not UNLABELLED.match(first):
+            return parse_rows(lines, texts)
+        rows = parse_rows(lines, (f"0 {text}" for text in texts))
+    return replace(rows, y=np.full(len(rows.y), np.nan))
 
 
 def parse_rows(lines: Lines, texts: Iterable[str]) -> Rows:
@@ -71,21 +84,34 @@ class _Feed:
 
     def __iter__(self) -> Iterator[bytes]:
         for text in self._texts:
-            self.latest = text
+            self.latest = PADDED_COLON.sub(":", text)
+            if len(text) > LONG_ROW:  # the loader splits a whole row before it looks at any of it
+                _check_words(self._lines, self.latest, most_pairs=1000)
             self.line_numbers.append(self._lines.number)
-            yield text.encode() + b"\n"
+            yield self.latest.encode() + b"\n"
 
 
 def _explain(lines: Lines, text: str) -> NoReturn:
     """Say why the loader refused this row."""
-    label, *pairs = text.split()
+    _check_words(lines, text)
+    odd = next((each for each in text if not (" " <= each <= "~" or each == "\t")), text)
+    raise lines.error(f"{quoted(odd)} has no place in a row. {ROW_FORM}")
+
+
+def _check_words(lines: Lines, text: str, most_pairs: int | None = None) -> None:
+    words = (match[0] for match in WORD.finditer(text))
+    label = next(words)
     if ":" not in text and ("," in text or ";" in text):
-        raise lines.error(f"this looks like CSV. {ROW_FORM}")
+        raise lines.error(
+            f"this looks like CSV. For a table, train with --label COLUMN. {ROW_FORM}"
+        )
     if ":" in label:
         raise lines.error(f"the label is missing before {quoted(label)}. {ROW_FORM}")
     lines.real(label, "the label")
     previous = -1
-    for pair in pairs[1:] if pairs and pairs[0].startswith("qid:") else pairs:
+    for place, pair in enumerate(islice(words, most_pairs)):
+        if place == 0 and pair.startswith("qid:"):
+            continue
         word, colon, value = pair.partition(":")
         if not (colon and word.lstrip("+-").isdecimal()):
             raise lines.error(f"{quoted(pair)} is not index:value. {ROW_FORM}")
@@ -94,8 +120,6 @@ def _explain(lines: Lines, text: str) -> NoReturn:
             raise lines.error(f"indices must be in rising order, but {index} follows {previous}")
         lines.real(value, f"the value at index {index}")
         previous = index
-    odd = next((each for each in text if not (" " <= each <= "~" or each == "\t")), text)
-    raise lines.error(f"{quoted(odd)} has no place in a row. {ROW_FORM}")
 
 
 def format_rows(heads: Floats, X: sp.csr_array, digits: int) -> Iterator[str]:

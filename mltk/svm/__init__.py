@@ -26,6 +26,7 @@ from ._parameters import Rule as Rule
 from ._parameters import check_parameters as check_parameters
 from ._pickling import VersionedEstimator as VersionedEstimator
 from ._regression import SVR, NuSVR
+from ._reporting import ProgressBar as ProgressBar
 from ._reporting import convergence_log as convergence_log
 from ._reporting import progress_bar as progress_bar
 from ._reporting import warn_if_uncertified as warn_if_uncertified

@@ -1,16 +1,19 @@
 """Help, mistakes, progress, interruptions and limits, and the examples in the manual."""
 
+import operator
 import os
 import re
+import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
 from command_line import Terminal, attempt, run
 
 import mltk
-from mltk.cli import _console
+from mltk.cli import _compare, _console
 from mltk.cli._commands import COMMANDS
 from mltk.io import _model_format
 
@@ -55,7 +58,20 @@ def assert_files_untouched():
         ("train -g nan data", 2, "must be a number of 0 or more"),
         ("train -s 5 data", 2, "must be 0 to 4"),
         ("train -v 1 data", 2, "must be an integer from 2"),
-        ("train -w1 0 data", 2, "weight of class 1 must be above 0"),
+        ("train -w1 -1 data", 2, "weight of class 1 must be a number of 0 or more"),
+        ("train -w1 0 -w-1 0 data", 2, "the weights of -w are all 0"),
+        ("train -s 2 -c x data", 2, "must be a number, not 'x'"),
+        ("train -s 4 -c 0 data", 2, "must be a number above 0"),
+        ("train -s 4 -c inf data out", 1, "needs a finite C"),
+        ("train -t laplacian data", 2, "cannot hold the kernel 'laplacian'"),
+        ("compare -t chi2 data", 2, "cannot hold the kernel 'chi2'"),
+        ("train -t 4 --scale data", 2, "no table, no --scale"),
+        ("train -", 2, "give MODEL"),
+        ("predict - - out", 2, "only one file can be '-', standard input"),
+        ("scale -s - data", 2, "-s needs a file"),
+        ("grid --scoring rocauc data", 2, "no scorer 'rocauc'; it has roc_auc"),
+        ("grid --scoring neg_log_loss data", 1, "needs probabilities, so add -b 1"),
+        ("grid -s 3 --scoring f1 -out out reals -v 2", 1, "The search by f1 failed."),
         ("train data data", 2, "would be overwritten"),
         ("train absent out", 1, "absent: No such file"),
         ("train data absent/model", 1, "absent/model: No such file"),
@@ -141,6 +157,8 @@ def test_the_examples_in_the_manual_run():
     pytest.importorskip("matplotlib")
     for name in ("train.txt", "test.txt"):
         Path(name).write_text(FILES["data"])
+    for name in ("iris.csv", "new.csv"):
+        Path(name).write_text("x,species\n" + "1,a\n2,b\n" * 5)
     lines = re.findall(
         r"(?m)^mltk ([a-z].*?)(?: > (\S+))?$", (DOCS / "command.md").read_text("utf-8")
     )
@@ -149,11 +167,35 @@ def test_the_examples_in_the_manual_run():
         Path(redirected or "out").write_text(run(line))
 
 
-def test_help_needs_no_numpy():
-    command = [sys.executable, "-X", "importtime", "-m", "mltk", "--version"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert result.stdout == f"mltk {mltk.__version__}\n"
-    assert "numpy" not in result.stderr
+def test_help_and_mistakes_need_no_numpy():
+    lines = [
+        "--version",
+        "--help",
+        "grid --help",
+        "",
+        "train",
+        "train -c 0 data",
+        "train data data",
+    ]
+    lines += ["scale -l 1 data", "grid -png map.doc data", "train -w1 -1 data"]
+    program = (
+        "import sys; from mltk.cli import main\n"
+        "print([main(line.split()) for line in sys.argv[1:]], 'numpy' in sys.modules)"
+    )
+    out = subprocess.run([sys.executable, "-c", program, *lines], capture_output=True).stdout
+    assert out.decode().splitlines()[0] == f"mltk {mltk.__version__}"
+    assert out.decode().splitlines()[-1] == f"{[0] * 3 + [2] * 7} False"
+
+
+def test_a_program_that_calls_main_keeps_its_warning_and_signal_handlers(monkeypatch):
+    def state():
+        return warnings.filters, warnings.showwarning, signal.getsignal(signal.SIGINT)
+
+    before, during = state(), []
+    monkeypatch.setattr(_compare, "compare_with_libsvm", lambda *_: during.append(state()) or 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        attempt("compare data")
+    assert all(map(operator.is_, during[0], before))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdin")
@@ -180,6 +222,7 @@ for line in sys.argv[1:]:
 def test_huge_indices_and_false_counts_take_no_memory():
     lines = [
         *(f"train --threads 1 -t {kernel} -b 1 wide wide.model" for kernel in (0, 2)),
+        "train --threads 1 --scale wide wide.model",
         "predict --threads 1 wide wide.model out",
         "scale -l 0 -s range wide",
         "scale -r range wide",
@@ -190,4 +233,4 @@ def test_huge_indices_and_false_counts_take_no_memory():
     ]
     command = [sys.executable, "-c", CAPPED, *lines]
     err = subprocess.run(command, capture_output=True, text=True, timeout=120).stderr
-    assert re.fullmatch(r"(0 ){7}.*cut short\.\n1 .*zeros too\.\n1 ", err), err
+    assert re.fullmatch(r"(0 ){8}.*cut short\.\n1 .*zeros too\.\n1 ", err), err

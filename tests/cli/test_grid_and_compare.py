@@ -8,7 +8,9 @@ import pytest
 import sklearn.svm
 from command_line import attempt, run
 from libsvm_oracle import KERNELS, TYPES, as_rows, problem, write_data
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, PredefinedSplit, cross_val_predict
+
+from mltk._solvers import stratified_folds
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +60,47 @@ def test_the_best_score_is_that_of_train(name, kernel):
     line = run(f"train {options} -c {C} -g {gamma} data").splitlines()[0]
     assert float(score) == pytest.approx(float(line.split()[-1].rstrip("%")), rel=1e-4)
     run("predict test best out")
+
+
+def test_with_probabilities_the_most_probable_class_is_scored():
+    y = np.repeat([1, -1], [60, 40])  # a tiny C then always votes for the larger class
+    write_data("data", as_rows(np.random.default_rng(0).normal(y[:, None], size=(100, 3))), y)
+    by_votes, score = (
+        float(run(f"grid -b {b} -log2c -7,-7,1 -log2g -4,-4,1 data").split()[-1]) for b in (0, 1)
+    )
+    assert by_votes == 60
+    assert score > 85
+    assert run(f"train -b 1 -v 5 -c {2**-7} -g {2**-4} data").endswith(f"= {score:g}%\n")
+
+
+@pytest.mark.parametrize("options", ["", "-b 1", "-w3 5", "--scale"])
+@pytest.mark.parametrize("common", [[1], [1, 2]], ids=str)
+def test_a_fold_may_lack_a_class(common, options):
+    y = np.r_[np.repeat(common, 19), 3]
+    write_data("data", as_rows(y[:, None] + np.linspace(0, 0.1, len(y))[:, None]), y)
+    out = run(f"grid {options} -log2c 3,3,1 -log2g 2,2,1 data")
+    assert float(out.split()[-1]) == pytest.approx(100 - 100 / len(y), rel=1e-5)  # all but the one
+
+
+@pytest.mark.parametrize(
+    ("name", "scoring"), [("SVC", "roc_auc"), ("SVC", "f1"), ("SVR", "neg_mean_absolute_error")]
+)
+def test_scoring_is_scikit_learns_with_the_larger_label_positive(name, scoring):
+    X, y, _ = problem(name, "rbf", labels=(4, 2))
+    write_data("data", as_rows(X), y)
+    weight, settings = ("-w4 3", {"class_weight": {True: 3}}) if name == "SVC" else ("", {})
+    options = f"-s {TYPES.index(name)} {weight} -e 1e-7 -log2c -1,1,2 -log2g -3,-1,2"
+    out = run(f"grid {options} --scoring {scoring} -out scores data")
+    fold_of = stratified_folds(y * (name == "SVC"), 5, np.random.RandomState(0))
+    search = GridSearchCV(
+        getattr(sklearn.svm, name)(tol=1e-7, **settings),
+        {"C": [0.5, 2.0], "gamma": [0.125, 0.5]},
+        scoring=scoring,
+        cv=PredefinedSplit(fold_of),
+    ).fit(X, y == 4 if name == "SVC" else y)
+    expected = search.cv_results_["mean_test_score"]
+    assert np.array(saved_scores())[:, 2] == pytest.approx(expected, rel=1e-4)
+    assert out.split()[:2] == list(map(str, search.best_params_.values()))
 
 
 def test_the_default_grid_and_null():

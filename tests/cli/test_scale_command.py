@@ -78,3 +78,12 @@ def test_a_result_that_overflows_is_refused_before_any_output():
     status, out, err = attempt("scale -r range data")
     assert (status, out) == (1, "")
     assert "data, line 1: a feature does not scale to a finite number" in err
+
+
+@pytest.mark.parametrize(("n_rows", "cause"), [(1, "only one row"), (3, "the same features")])
+def test_rows_that_scale_to_nothing_get_the_cause_and_the_cure(n_rows, cause):
+    Path("data").write_text("1 1:3 2:10\n" * n_rows)
+    status, out, err = attempt("scale data")
+    assert (status, out) == (0, "1 \n" * n_rows)
+    assert cause in err
+    assert "restore them with -r FILE" in err

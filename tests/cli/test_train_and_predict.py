@@ -1,5 +1,6 @@
 """`mltk train` and `mltk predict`, with LIBSVM as the oracle."""
 
+import io
 import re
 from pathlib import Path
 
@@ -65,6 +66,48 @@ def test_weights_and_long_names():
     assert Path("data.model").read_text() == Path("ours").read_text()
     assert "No row has the label 9" in attempt("train -w9 2 data").err
     assert "applies only to c_svc" in attempt("train -s 3 -w7 2 data").err
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["-n 0 -p -1", "-s 1 -c 0", "-s 2 -c -1", "-s 3 -n 7", "-s 4 -p -1", "-t 0 -g -1 -d -2"],
+)
+def test_a_flag_that_goes_unused_may_have_any_value(options):
+    assert_trains_as_libsvm(options, *files_for("SVC"))
+
+
+def test_an_infinite_cost_gives_the_hard_margin():
+    assert_trains_as_libsvm("-c inf -g 2", *files_for("SVC"))
+
+
+@pytest.mark.parametrize("labels", [(7, -3), (7, -3, 2)], ids=str)
+def test_a_class_of_weight_zero_is_never_predicted(labels):
+    rows, y, test_rows = files_for("SVC", labels=labels)
+    run("train -e 1e-7 -w7 0 data ours")
+    train("theirs", rows, y, "-e 1e-7 -w7 0")
+    run("predict test ours out")
+    assert 7 not in np.loadtxt("out")
+    for path in ("ours", "theirs"):
+        assert_array_equal(np.loadtxt("out"), Model(path).predict(test_rows)[0])
+
+
+def test_a_linear_model_that_the_file_cannot_hold_gets_a_warning():
+    X, y, _ = problem("SVC", "linear")
+    write_data("data", as_rows(X + 1.7e9), y)
+    assert "cannot hold this model accurately" in attempt("train -t 0 data").err
+    run("train -t 0 --scale data")
+
+
+def test_rows_without_labels_and_standard_streams(monkeypatch):
+    files_for("SVC")
+    log = run("train data model")
+    run("predict test model out")
+    monkeypatch.setattr("sys.stdin", io.StringIO(Path("data").read_text()))
+    assert attempt("train - -") == (0, Path("model").read_text(), log)
+    monkeypatch.setattr(
+        "sys.stdin", io.StringIO(re.sub(r"(?m)^\S+ ", "", Path("test").read_text()))
+    )
+    assert run("predict - model -") == Path("out").read_text()
 
 
 def test_a_precomputed_kernel_may_be_permuted_and_subsetted():

@@ -6,6 +6,8 @@ import lzma
 import os
 import random
 import re
+import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -52,6 +54,7 @@ UNTIDY = {
     "padding": lambda text: " " + text.replace(" ", "  ").replace("\n", " \n "),
     "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
     "comments": lambda text: "# é\n" + text.replace("\n", " # 9:9\n"),
+    "printf": lambda text: re.sub(r"(\d):", r"\1:  \t", text),
     "plus": lambda text: re.sub(r"(?m)^(\d)", r"+\1", text),
 }
 
@@ -67,7 +70,7 @@ def contents(text, path):
         rows = read_data(path)
         return rows.X.toarray().tolist(), rows.y.tolist()
     if text is RANGES:
-        return "".join(read_ranges(path).lines())
+        return "".join(read_ranges(path, warnings.warn).lines())
     save_libsvm_model(load_libsvm_model(path), path.with_name("saved"))
     return path.with_name("saved").read_text().split()
 
@@ -87,10 +90,16 @@ def test_untidy_files_read_as_clean_ones(text, form, path):
     assert contents(text, path) == CLEAN[text]
 
 
-@pytest.mark.parametrize("text", [DATA, RANGES], ids=["data", "ranges"])
-def test_the_final_newline_is_optional(text, path):
+def test_data_needs_no_final_newline(path):
+    path.write_text(DATA.rstrip())
+    assert contents(DATA, path) == CLEAN[DATA]
+
+
+@pytest.mark.parametrize("text", [MODEL, RANGES], ids=["model", "ranges"])
+def test_a_file_that_a_program_wrote_opens_without_its_newline_but_warns(text, path):
     path.write_text(text.rstrip())
-    assert contents(text, path) == CLEAN[text]
+    with pytest.warns(UserWarning, match="file does not end in a newline, so it may have been cut"):
+        assert contents(text, path) == CLEAN[text]
 
 
 @every_sample
@@ -116,6 +125,7 @@ def test_compressed_files(text, suffix, module, path):
         ("1:1 2:1", "label is missing"),
         ("cat 1:1", "label must be a finite number, not 'cat'"),
         ("1 1:0,5", "value at index 1 must be a finite number"),
+        ("1 1: 2:3", "value at index 1 must be a finite number"),
         ("1 1:nan", "NaN or infinite"),
         ("1 1:1e999", "NaN or infinite"),
         ("inf 1:1", "NaN or infinite"),
@@ -147,6 +157,7 @@ def test_empty_files_and_endless_lines_are_refused(text, path, monkeypatch):
     [
         (MODEL, "c_svc", "svc", "line 1: svm_type must be one of"),
         (MODEL, "c_svc", "nu_svr", "line 8: rho has 3 values, but needs 1"),
+        (MODEL, "polynomial", "laplacian", "line 2: kernel_type must be one of .* 'laplacian'"),
         (MODEL, "degree 2", "cost 2", "line 3: 'cost' is not a field"),
         (MODEL, "degree 2", "gamma 2", "line 4: gamma appears twice"),
         (MODEL, "gamma 0.5\n", "", "gamma is missing"),
@@ -179,11 +190,37 @@ def test_an_inconsistent_file_is_refused_with_the_cause(text, old, new, message,
 
 
 @pytest.mark.parametrize("text", [MODEL, *OTHER_MODELS], ids=["c_svc", "nu_svr", "one_class"])
-def test_a_model_cut_anywhere_is_refused(text, path):
+@pytest.mark.filterwarnings("error")
+def test_a_model_cut_anywhere_never_opens_in_silence(text, path):
+    last_line = text.rindex("\n", 0, -1) + 1
     for length in range(len(text)):
         path.write_text(text[:length])
-        with pytest.raises(FormatError):
+        with pytest.raises(FormatError if length <= last_line else (FormatError, UserWarning)):
             load_libsvm_model(path)
+
+
+@pytest.mark.measures_memory
+@pytest.mark.parametrize(
+    ("text", "line", "message"),
+    [
+        (MODEL, "svm_type c_svc", "svm_type has more than the 1 value"),
+        (MODEL, "rho 0.5 -0.25 1", "rho has more than the 3 value"),
+        (MODEL, "label 3 -1 2", "label has more than the 3 value"),
+        (MODEL, "0.25 0.5 1:2", "'11' is not index:value"),
+        (DATA, "2 0:4 2:1e-3", "'11' is not index:value"),
+        (RANGES, "4 -7 7", "must be two numbers"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_a_line_with_far_too_many_values_is_refused_before_it_is_split(text, line, message, path):
+    size = path.write_text(text.replace(line, line + " 11" * 10**6))
+    tracemalloc.start()
+    try:
+        with pytest.raises(FormatError, match=message):
+            contents(text, path)
+        assert tracemalloc.get_traced_memory()[1] < 10 * size  # its words would take 14 times
+    finally:
+        tracemalloc.stop()
 
 
 WORDS = [*MODEL.split(), "", "\n", ":", "#", "x", "y", "0", "-0", "nan", "1e308", "1e-320", "1e999"]
@@ -221,13 +258,13 @@ def check_mangled_model(rng, path):
 def check_mangled_ranges(rng, path):
     path.write_bytes(mangled(RANGES, rng))
     try:
-        ranges = read_ranges(path)
+        ranges = read_ranges(path, warnings.warn)
     except FormatError:
         return False
     assert (np.diff(ranges.indices) > 0).all()
     assert (ranges.lows <= ranges.highs).all()
     path.write_text("".join(ranges.lines()))
-    assert list(read_ranges(path).lines()) == list(ranges.lines())
+    assert list(read_ranges(path, warnings.warn).lines()) == list(ranges.lines())
     return True
 
 
@@ -244,6 +281,7 @@ def check_mangled_data(rng, path):
 
 
 @pytest.mark.parametrize("check", [check_mangled_model, check_mangled_ranges, check_mangled_data])
+@pytest.mark.filterwarnings("ignore:.*does not end in a newline", "ignore:.*hold this model accur")
 @pytest.mark.fuzz
 def test_a_mangled_file_is_refused_or_sound(check, path):
     rounds = fuzz_rounds(600)

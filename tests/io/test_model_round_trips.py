@@ -1,6 +1,7 @@
 """Model files in both directions, with LIBSVM as the oracle."""
 
 import pickle
+from contextlib import nullcontext
 from itertools import combinations
 
 import numpy as np
@@ -176,7 +177,7 @@ def test_a_class_without_weight_is_saved_unless_there_are_probabilities(path):
 @pytest.mark.parametrize(
     ("model", "labels", "error", "reason"),
     [
-        (SVC(), ("a", "b"), ValueError, "cannot hold the label 'a'"),
+        (SVC(), ("a", "b"), ValueError, "the label 'a'.* To keep the labels, pickle the model"),
         (SVC(), (0, 2**31), ValueError, "cannot hold the label 2147483648"),
         (SVC(break_ties=True), (1, 2, 3), ValueError, "cannot hold break_ties"),
         (OneClassSVM(kernel=lambda A, B: A @ B.T), (1, 2), ValueError, "a callable kernel"),
@@ -189,6 +190,19 @@ def test_what_the_format_cannot_hold_is_refused(model, labels, error, reason, pa
     with pytest.raises(error, match=reason):
         save_libsvm_model(model.fit(X, y), path)
     assert path.read_text() == "before"
+
+
+@pytest.mark.parametrize("form", [np.array, sp.csr_array])
+@pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR"])
+def test_saving_warns_just_where_libsvm_would_lose_the_decision_values(name, form, path):
+    X, y, X_test = problem(name, "linear", labels=(0, 1))
+    for offset, is_held in [(0, True), (1e3, True), (1.7e9, False)]:
+        model = getattr(mltk.svm, name)(kernel="linear").fit(form(X + offset), y)
+        with nullcontext() if is_held else pytest.warns(UserWarning, match="cannot hold this"):
+            save_libsvm_model(model, path)
+        ours = getattr(model, "decision_function", model.predict)(X_test + offset)
+        theirs = np.ravel(Model(path).predict(as_rows(X_test + offset))[1])
+        assert (abs(abs(ours) - abs(theirs)).max() < model.tol) == is_held
 
 
 def test_an_unfitted_model_and_an_index_past_the_limit_are_refused(path):
