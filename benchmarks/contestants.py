@@ -14,7 +14,7 @@ from workloads import Split, Workload
 
 # Library -> (the module with its SVM, the package that provides it)
 LIBRARIES = {
-    "mltk": ("mltk.svm", "mltk"),
+    "mltk": ("mltk.svm", "mltk-svm"),
     "intelex": ("sklearnex.svm", "scikit-learn-intelex"),
     "libsvm": ("libsvm.svmutil", "libsvm-official"),
     "sklearn": ("sklearn.svm", "scikit-learn"),

@@ -1,3 +1,6 @@
 """Fast, exact support vector machines with scikit-learn's interface."""
 
-__version__ = "0.1.0"
+from ._patch import patch_sklearn, unpatch_sklearn
+
+__all__ = ["patch_sklearn", "unpatch_sklearn"]
+__version__ = "0.2.0"

@@ -12,11 +12,13 @@ ROOT = Path(__file__).parents[1]
 SVM = {"_solvers", "svm"}
 MAY_IMPORT = {
     "_solvers": set(),
-    "svm": {"_solvers"},
-    "io": SVM,
+    "_onnx": {"_solvers"},
+    "svm": {"_solvers", "_onnx"},
+    "_patch": {"svm"},
+    "io": SVM | {"_patch"},
     "plot": SVM,
     "model_selection": SVM,
-    "compare": SVM,
+    "compare": SVM | {"_patch"},
     "cli": SVM | {"io", "plot", "model_selection", "compare", "__version__"},
     "nn": set(),
     "__main__": {"cli"},
@@ -59,7 +61,7 @@ def test_a_layer_imports_only_those_below_it(layer):
     assert paths
     assert reached <= MAY_IMPORT[layer] | {layer}
     assert not [name for name in names if name.startswith("sklearn") and layer == "_solvers"]
-    if layer not in ("compare", "cli"):  # the oracles serve comparisons alone
+    if layer != "_patch":  # the one way to scikit-learn's SVMs, for comparisons and conversions
         assert not [name for name in names if name.startswith(("sklearn.svm", "libsvm"))]
 
 

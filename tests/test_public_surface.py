@@ -9,6 +9,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+import mltk
 from mltk.cli._commands import COMMANDS
 
 LIST = Path(__file__).with_name("public_surface.txt")
@@ -42,6 +43,9 @@ def member_lines(name, kind):
 
 
 def python_lines():
+    for name in mltk.__all__:
+        yield name
+        yield from parameter_lines(name, getattr(mltk, name))
     for module in MODULES:
         imported = import_module(f"mltk.{module}")
         for short in imported.__all__:

@@ -47,7 +47,14 @@ from .kernels.rows import distances_from_constant, row_moments
 from .kernels.storing import Usage
 from .linear.task import LinearOptions, LinearTask
 from .linear.training import LinearFit, LinearStart, LinearTrainer
-from .model import Model, Origin, error_of_weight_form, rounding_in_plain_form, weight_vectors
+from .model import (
+    Model,
+    Origin,
+    error_of_weight_form,
+    pairs_of_classes,
+    rounding_in_plain_form,
+    weight_vectors,
+)
 from .multiclass import one_vs_rest_scores, pairs_in_order, probabilities, winners
 from .parallel.pool import Cancelled, CancelToken
 from .parallel.threads import default_thread_count, thread_scope
@@ -68,4 +75,5 @@ __all__ = [  # noqa: RUF022
     "widened", "winners",
     "LinearFit", "LinearOptions", "LinearStart", "LinearTask", "LinearTrainer",
     "Usage", "distances_from_constant",
+    "pairs_of_classes",
 ]  # fmt: skip

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-import sklearn.svm
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import _safe_indexing, gen_batches
 
+from .._patch import sklearn_class
 from .._solvers import Matrix, count_rows, features_in_use, renumbered
 from ..svm import (
     SVC,
@@ -30,13 +30,6 @@ from ._comparison import Comparison
 from ._gram import BATCH_VALUES
 from ._optimality import dual_solutions
 
-TWINS = {
-    SVC: sklearn.svm.SVC,
-    NuSVC: sklearn.svm.NuSVC,
-    OneClassSVM: sklearn.svm.OneClassSVM,
-    SVR: sklearn.svm.SVR,
-    NuSVR: sklearn.svm.NuSVR,
-}
 NOT_FOR_LIBSVM = ("n_threads", "warm_start", "verbose", "probability")
 
 
@@ -130,7 +123,8 @@ def _twin_of(estimator: Any) -> Any:
             f"{type(estimator).__name__} solves a problem that LIBSVM does not. Its duality_gap_ "
             "bounds its distance from the optimum; or compare an SVC or SVR with kernel='linear'."
         )
-    twins = [twin for kind, twin in TWINS.items() if isinstance(estimator, kind)]
+    kinds = SVC, NuSVC, OneClassSVM, SVR, NuSVR
+    twins = [sklearn_class(kind.__name__) for kind in kinds if isinstance(estimator, kind)]
     if not twins:
         raise TypeError(
             f"compare_with_libsvm needs an estimator of mltk.svm that LIBSVM has too (SVC, NuSVC, "

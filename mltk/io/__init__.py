@@ -1,4 +1,4 @@
-"""Read and write LIBSVM's model files.
+"""Read and write LIBSVM's model files, and convert models to and from scikit-learn's.
 
 The names outside `__all__` serve the command. In them, column j of a matrix is index j of a file.
 """
@@ -26,10 +26,11 @@ from ._rows import LARGEST_INT as LARGEST_INT
 from ._rows import Rows as Rows
 from ._rows import format_rows as format_rows
 from ._rows import read_data as read_data
+from ._sklearn import from_sklearn, to_sklearn
 from ._tables import is_number as is_number
 from ._tables import is_table as is_table
 from ._tables import plain_text as plain_text
 from ._tables import read_table as read_table
 from ._tables import table_lines as table_lines
 
-__all__ = ["load_libsvm_model", "save_libsvm_model"]
+__all__ = ["from_sklearn", "load_libsvm_model", "save_libsvm_model", "to_sklearn"]

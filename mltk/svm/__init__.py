@@ -33,6 +33,7 @@ from ._reporting import warn_if_uncertified as warn_if_uncertified
 from ._task import MOST_CLASSES as MOST_CLASSES
 from ._task import function_for as function_for
 from ._task import gram_for as gram_for
+from ._task import kernel_function as kernel_function
 from ._task import options_for as options_for
 from ._task import task_for as task_for
 

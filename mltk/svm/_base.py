@@ -21,6 +21,7 @@ from .._solvers import (
     train,
     weight_vectors,
 )
+from ._export import OnnxMixin
 from ._fitted import fitted_copy, model_of, public_sign, public_sparse
 from ._input import check_new_rows, check_training
 from ._pickling import VersionedEstimator
@@ -32,7 +33,7 @@ KernelParameter: TypeAlias = str | Callable[[Any, Any], Any]
 LARGEST_COEF_ERROR = 0.01  # as a share of the decision values' spread
 
 
-class KernelSVM(VersionedEstimator):
+class KernelSVM(OnnxMixin, VersionedEstimator):
     """A kernel machine. Subclasses name their type of SVM, and say what its values mean."""
 
     _svm_type: ClassVar[str]

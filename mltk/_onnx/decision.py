@@ -1,0 +1,138 @@
+"""Decision values as ONNX nodes: from (n_rows, n_features) to (n_functions, n_rows), in float64."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._solvers import (
+    Floats,
+    Matrix,
+    Model,
+    centre_of,
+    features_in_use,
+    pairs_of_classes,
+    renumbered,
+    weight_vectors,
+)
+from .graph import DOUBLE, Graph, Tensor
+
+MOST_BYTES = 2**31 - 2**24  # a protocol buffer holds less than 2 GiB
+# |x|^2 + |z|^2 - 2 x.z is off by about 1e-16 |z|^2. Up to this gamma |z|^2, float32 hides that.
+LARGEST_EXPANDED = 1e7
+
+
+class Hyperplanes(NamedTuple):
+    """The linear functions (x - point) @ weights.T + intercept."""
+
+    weights: Matrix
+    intercept: Floats
+    point: Matrix | None = None
+
+
+def _chi2_terms(x: Any, z: Any) -> Any:
+    x = x.graph.apply("Where", x < 0, np.nan, x)  # a graph cannot raise an error
+    return (x - z) * (x - z) / (x + z + 1e-300)  # so that 0 / 0 is 0
+
+
+# Each feature's share of a distance, by the kernel's `measure`.
+DISTANCE_TERMS: dict[str, Callable[[Any, Any], Any]] = {
+    "distance": lambda x, z: (x - z) * (x - z),
+    "manhattan": lambda x, z: abs(x - z),
+    "chi2": _chi2_terms,
+}
+
+
+def decision_values(model: Model | Hyperplanes, X: Tensor, width: int | None) -> Any:
+    """The values in LIBSVM's signs. `width` is that of X, where skl2onnx knows it."""
+    if isinstance(model, Hyperplanes):
+        return _linear_values(model, X, width)
+    if not model.coef.size:
+        zeros = np.zeros((len(model.intercept), 1))
+        return _linear_values(Hyperplanes(zeros, model.intercept), X, width)
+    if model.function.name == "linear":
+        point, intercept = model.origin or (None, model.intercept)
+        return _linear_values(Hyperplanes(weight_vectors(model), intercept, point), X, width)
+    return _weighted_sums(model, _kernel_values(model, X, width)) + model.intercept[:, None]
+
+
+def _linear_values(planes: Hyperplanes, X: Any, width: int | None) -> Any:
+    used, weights = _dense_columns(planes.weights)
+    X = _padded(X, width, used[-1] + 1).take(used, axis=1)
+    if planes.point is not None:
+        X = X - sp.csr_array(planes.point)[:, used].toarray()
+    return _stored(X.graph, weights) @ X.T + planes.intercept[:, None]
+
+
+def _kernel_values(model: Model, X: Any, width: int | None) -> Any:
+    """The (n_support, n_rows) kernel matrix."""
+    function, vectors = model.function, model.vectors
+    if vectors is None:
+        if width is not None and width <= model.support.max():
+            raise ValueError(f"The input needs {model.support.max() + 1} columns of kernel values.")
+        return X.take(model.support, axis=1).T
+    used, Z = _dense_columns(vectors)
+    X = _padded(X, width, used[-1] + 1)
+    measure, narrow = function.definition.measure, X.take(used, axis=1)
+    if measure == "product":
+        return function.evaluate(_stored(X.graph, Z) @ narrow.T)
+    distances = _distances(narrow, Z, measure, function.gamma)
+    # In the other columns, every support vector is zero.
+    if len(others := np.setdiff1d(np.arange(width or vectors.shape[1]), used)):
+        distances = distances + DISTANCE_TERMS[measure](X.take(others, axis=1), 0).sum(axis=1)
+    return function.evaluate(distances)
+
+
+def _distances(X: Any, Z: Floats, measure: str, gamma: float) -> Any:
+    vectors = _stored(X.graph, Z)
+    if measure == "distance":
+        centre = centre_of(Z)
+        norms = ((Z - centre) ** 2).sum(axis=1, keepdims=True)
+        if gamma * norms.max() <= LARGEST_EXPANDED:
+            X = X - centre
+            return norms + (X * X).sum(axis=1) - 2 * ((vectors - centre) @ X.T)
+    # One row at a time, since all the differences at once would take n_features times the memory.
+    return X.graph.map_rows(lambda x: DISTANCE_TERMS[measure](x, vectors).sum(axis=1), X).T
+
+
+def _weighted_sums(model: Model, K: Any) -> Any:
+    """Each class's sums against the other classes, added up by pair."""
+    if len(model.intercept) == 1:
+        return model.coef @ K
+    sums = [
+        model.coef[:, run] @ K.apply("Slice", *np.array([[run.start], [run.stop]], np.int64))
+        if run.stop > run.start
+        else np.zeros((len(model.coef), 1)) @ K.take([0])
+        for run in model.runs
+    ]
+    places = np.argsort(pairs_of_classes(model.n_classes), axis=None).reshape(-1, 2)
+    return K.graph.apply("Concat", *sums, axis=0).take(places).sum(axis=1)
+
+
+def _padded(X: Tensor, width: int | None, least: int) -> Tensor:
+    """X with zeros up to the least width. Only a model from a file can be wider than its input."""
+    if width is None or width >= least:
+        return X
+    return X.apply("Pad", np.array([0, 0, 0, least - width], np.int64))
+
+
+def _dense_columns(A: Matrix) -> tuple[Any, Floats]:
+    """The columns to keep, and A on those. A sparse matrix loses the ones that it does not use."""
+    used = np.arange(A.shape[1])
+    if sp.issparse(A):
+        used = features_in_use(A := sp.csr_array(A))
+        A = renumbered(A, used)
+    if 8 * A.shape[0] * A.shape[1] > MOST_BYTES:
+        raise ValueError(
+            f"This model is too large for ONNX: as a dense matrix, its {A.shape[0]:,} vectors of "
+            f"{A.shape[1]:,} features exceed the format's 2 GiB."
+        )
+    return used, A.toarray() if sp.issparse(A) else A
+
+
+def _stored(graph: Graph, A: Floats) -> Any:
+    """A float64 constant, which the file holds as float32 if that loses nothing."""
+    with np.errstate(over="ignore"):
+        single = A.astype(np.float32)
+    return graph.constant(single if (single == A).all() else A).astype(DOUBLE)

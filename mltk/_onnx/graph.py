@@ -1,0 +1,113 @@
+"""Build ONNX nodes in NumPy's notation, so that a kernel's formula serves here as it stands."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import ArrayLike
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
+
+BOOL, INT64 = TensorProto.BOOL, TensorProto.INT64
+FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
+OPERATORS = {
+    "absolute": "Abs", "add": "Add", "divide": "Div", "exp": "Exp", "greater": "Greater",
+    "invert": "Not", "less": "Less", "matmul": "MatMul", "multiply": "Mul", "negative": "Neg",
+    "power": "Pow", "subtract": "Sub", "tanh": "Tanh",
+}  # fmt: skip
+
+
+@dataclass
+class Graph:
+    """Nodes in the order of evaluation, for a given version of the operator set."""
+
+    opset: int
+    unique_name: Callable[[str], str]
+    nodes: list[NodeProto] = field(default_factory=list)
+
+    def apply(self, operator: str, *inputs: Any, **attributes: Any) -> "Tensor":
+        """Add a node with one output. An input that is not a `Tensor` becomes a constant."""
+        return self._add(operator, inputs, 1, attributes)[0]
+
+    def constant(self, value: ArrayLike) -> "Tensor":
+        """A tensor of these values, in their own type."""
+        return self.apply("Constant", value=numpy_helper.from_array(np.asarray(value)))
+
+    def map_rows(self, function: Callable[["Tensor"], "Tensor"], X: "Tensor") -> "Tensor":
+        """Stack function(row) over the rows of X, in float64."""
+        body = self._subgraph(lambda row: [function(row)], [(DOUBLE, None)], [(DOUBLE, None)])
+        return self.apply("Scan", X, body=body, num_scan_inputs=1)
+
+    def loop(
+        self, most_steps: int, step: Callable[..., Sequence["Tensor"]], *state: "Tensor"
+    ) -> list["Tensor"]:
+        """Repeat `go_on, *state = step(index, *state)`, and return the last float64 state."""
+        carried = [(BOOL, ()), *[(DOUBLE, None)] * len(state)]
+        body = self._subgraph(lambda i, _, *now: step(i, *now), [(INT64, ()), *carried], carried)
+        return self._add("Loop", [np.int64(most_steps), True, *state], len(state), {"body": body})
+
+    def _add(
+        self, operator: str, inputs: Sequence[Any], n_outputs: int, attributes: dict[str, Any]
+    ) -> list["Tensor"]:
+        names = [
+            (each if isinstance(each, Tensor) else self.constant(each)).name for each in inputs
+        ]
+        outputs = [self.unique_name(f"svm_{operator}_{len(self.nodes)}") for _ in range(n_outputs)]
+        self.nodes.append(helper.make_node(operator, names, outputs, outputs[0], **attributes))
+        return [Tensor(self, name) for name in outputs]
+
+    def _subgraph(
+        self, function: Callable[..., Sequence["Tensor"]], inputs: list[Any], outputs: list[Any]
+    ) -> GraphProto:
+        """The nodes that a function adds, given the (type, shape) of its arguments and results."""
+        start = len(self.nodes)
+        arguments = [Tensor(self, self.unique_name("svm_argument")) for _ in inputs]
+        results = function(*arguments)
+        self.nodes, nodes = self.nodes[:start], self.nodes[start:]
+        ends = (
+            [helper.make_tensor_value_info(t.name, *form) for t, form in zip(*pair, strict=True)]
+            for pair in ((arguments, inputs), (results, outputs))
+        )
+        return helper.make_graph(nodes, self.unique_name("svm_body"), next(ends), next(ends))
+
+
+class Tensor(NDArrayOperatorsMixin):
+    """A named value in a graph. Arithmetic on it adds nodes, and takes numbers as float64."""
+
+    def __init__(self, graph: Graph, name: str) -> None:
+        self.graph, self.name = graph, name
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> "Tensor":
+        operands = (
+            each if isinstance(each, Tensor) else np.asarray(each, float) for each in inputs
+        )
+        return self.graph.apply(OPERATORS[ufunc.__name__], *operands)
+
+    def apply(self, operator: str, *others: Any, **attributes: Any) -> "Tensor":
+        """The result of an operator whose first input is this tensor."""
+        return self.graph.apply(operator, self, *others, **attributes)
+
+    @property
+    def T(self) -> "Tensor":
+        """The transposed matrix."""
+        return self.apply("Transpose", perm=[1, 0])
+
+    def astype(self, onnx_type: int) -> "Tensor":
+        """The same values in another of ONNX's element types."""
+        return self.apply("Cast", to=onnx_type)
+
+    def take(self, indices: Any, axis: int = 0) -> "Tensor":
+        """As `numpy.take`."""
+        indices = indices if isinstance(indices, Tensor) else np.asarray(indices, np.int64)
+        return self.apply("Gather", indices, axis=axis)
+
+    def sum(self, axis: int) -> "Tensor":
+        """As `numpy.sum`."""
+        if self.graph.opset < 13:
+            return self.apply("ReduceSum", axes=[axis], keepdims=0)
+        return self.apply("ReduceSum", np.array([axis], np.int64), keepdims=0)
+
+    def argmax(self) -> "Tensor":
+        """The first largest along axis 0."""
+        return self.apply("ArgMax", axis=0, keepdims=0)
