@@ -15,6 +15,7 @@ from mltk import nn
 
 X = np.sin(np.arange(12 * 16.0) ** 2).reshape(12, 16).astype(np.float32)
 y = np.arange(12) % 3
+LABELS = np.c_[y == 0, y < 2]
 
 
 class Reader(nn.Module):
@@ -43,8 +44,12 @@ def store(folder):
     classifier = nn.NeuralClassifier(network=convolutional, **options).fit(X, y)
     regressor = nn.NeuralRegressor(3, "tanh", **options).fit(X, 10 * y)
     expected = {"classifier": classifier.predict_proba(X), "regressor": regressor.predict(X)}
-    for name, model in (("classifier", classifier), ("regressor", regressor)):
+    multilabel = nn.NeuralClassifier(3, alpha=0.1, class_weight=[{1: 2}, {}], **options)
+    expected["multilabel"] = multilabel.fit(X, LABELS).predict_proba(X)
+    models = {"classifier": classifier, "regressor": regressor, "multilabel": multilabel}
+    for name, model in models.items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
+    expected["continued"] = multilabel.partial_fit(X, LABELS).predict_proba(X)
 
     network, optimizer, batches = new_run()
     nn.fit(network, batches, 1, optimizer=optimizer, initializer=nn.init.xavier, rng=0)

@@ -110,7 +110,7 @@ def test_a_pickle_from_a_newer_version_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(base, "STATE_VERSION", base.STATE_VERSION + 1)
         pickled = pickle.dumps(nn.NeuralClassifier())
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=rf"version {base.STATE_VERSION + 1}.*Upgrade"):
         pickle.loads(pickled)
 
 
@@ -125,6 +125,13 @@ def test_a_pickle_from_a_newer_version_is_refused(monkeypatch):
         ("optimizer", "newton"),
         ("learning_rate", 0),
         ("weight_decay", -1),
+        ("alpha", -1),
+        ("warm_start", "yes"),
+        ("class_weight", "equal"),
+        ("class_weight", {0: -1}),
+        ("class_weight", {"0": 2}),
+        ("class_weight", [{0: 1}]),
+        ("class_weight", {0: 0, 1: 0, 2: 0}),
         ("optimizer_params", 3),
         ("batch_size", 0.5),
         ("epochs", 0),

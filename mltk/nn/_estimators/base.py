@@ -2,14 +2,14 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state, gen_batches
+from scipy import sparse
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import optim
@@ -29,17 +29,15 @@ from .._layers.linear import Linear
 from .._layers.module import Module, initialize_missing
 from .._layers.sequential import Sequential
 from .._operations.activations import elu, gelu, leaky_relu, relu, sigmoid, softplus, tanh
-from .._tensor import Tensor, record, scaled
-from .._training.batches import take_rows
+from .._random import restored_generator
+from .._tensor import Tensor
 from .._training.inference import predict
-from .._training.progress_bar import ProgressBar
-from .._training.step import check_weights, train_step
 from ..init import xavier
-from ..optim._first_order import DECAYED_NAME
 from .early_stopping import EarlyStopping
 from .samples import Samples, weighted_samples
+from .trainer import Trainer, TrainingState, new_training_state, resume
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     function.__name__: function
     for function in (relu, leaky_relu, elu, gelu, sigmoid, tanh, softplus)
@@ -51,8 +49,19 @@ OPTIMIZERS = {
 }
 
 
+def supports_partial_fit(estimator: "NeuralEstimator") -> bool:
+    if estimator.optimizer == "lbfgs":
+        raise AttributeError('partial_fit needs a stochastic optimizer, which "lbfgs" is not.')
+    return True
+
+
 class NeuralEstimator(BaseEstimator):
     """The base of the estimators. A subclass encodes the targets and defines the loss per row."""
+
+    network_: Module
+    loss_curve_: list[float]
+    validation_loss_curve_: list[float] | None
+    _training_state: TrainingState | None
 
     def __init__(
         self,
@@ -64,12 +73,14 @@ class NeuralEstimator(BaseEstimator):
         optimizer: str = "adam",
         learning_rate: float | None = None,
         weight_decay: float = 1e-4,
+        alpha: float = 0.0,
         optimizer_params: Mapping[str, Any] | None = None,
         batch_size: int = 200,
         epochs: int = 200,
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         n_iter_no_change: int = 10,
+        warm_start: bool = False,
         verbose: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -80,36 +91,58 @@ class NeuralEstimator(BaseEstimator):
         self.optimizer = optimizer
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
+        self.alpha = alpha
         self.optimizer_params = optimizer_params
         self.batch_size = batch_size
         self.epochs = epochs
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
+        self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train a new network. If that raises, the estimator stays as it was.
+        """Train a new network or, with `warm_start`, the fitted one. An error changes nothing.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
-            The regressor also takes (n_samples, n_targets).
+            Or (n_samples, n_outputs): the regressor's targets, or the classifier's 0/1 labels.
         sample_weight : array-like of shape (n_samples,), optional
 
         Returns
         -------
         self
         """
+        return self._fit(X, y, sample_weight, incremental=False)
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, incremental: bool, **options: Any
+    ) -> Self:
+        """Train a shallow copy, and take over its attributes only if that succeeds."""
+        self._check_parameters()
+        if incremental and self.early_stopping:
+            raise ValueError("partial_fit does not support early_stopping=True.")
         draft = copy.copy(self)
-        draft._fit(X, y, sample_weight)
+        if self.__sklearn_is_fitted__() and not (incremental or self.warm_start):
+            del draft.network_  # so that the draft counts as not fitted
+        X, y = draft._validated_with_targets(X, y)
+        samples, n_outputs = draft._encoded(
+            weighted_samples(X, y, sample_weight), incremental, **options
+        )
+        draft._train(samples, n_outputs, incremental)
         self.__dict__ = draft.__dict__
         return self
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+    def _encoded(self, samples: Samples, incremental: bool) -> tuple[Samples, int]:
+        """Return the samples with the targets that the loss takes, and the number of outputs."""
         raise NotImplementedError
+
+    def _loss_scale(self, n_outputs: int) -> float:
+        """Return the ratio of `_row_losses` to the loss that scikit-learn's perceptron descends."""
+        return 1
 
     def _row_losses(self, output: Tensor, targets: Array) -> Tensor:
         raise NotImplementedError
@@ -127,17 +160,20 @@ class NeuralEstimator(BaseEstimator):
             **options,
         )
 
-    def _samples(self, X: Any, y: Any, sample_weight: ArrayLike | None, **options: Any) -> Samples:
-        """Check the parameters and the data."""
-        self._check_parameters()
-        X, y = self._validated(X, y, **options)
-        return weighted_samples(X, y, sample_weight)
+    def _validated_with_targets(self, X: Any, y: Any) -> tuple[Any, Array]:
+        X, y = self._validated(X, y, multi_output=True, reset=not self.__sklearn_is_fitted__())
+        if sparse.issparse(y):
+            y = y.toarray()
+        if is_classifier(self) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        return X, y
 
     def _check_parameters(self) -> None:
         check_choice("activation", self.activation, ACTIVATIONS)
         check_choice("optimizer", self.optimizer, OPTIMIZERS)
         check_number("dropout", self.dropout, below=1)
         check_number("weight_decay", self.weight_decay)
+        check_number("alpha", self.alpha)
         if self.learning_rate is not None:
             check_positive("learning_rate", self.learning_rate)
         if not isinstance(self.optimizer_params, Mapping | None):
@@ -145,6 +181,7 @@ class NeuralEstimator(BaseEstimator):
         for name in ("batch_size", "epochs", "n_iter_no_change"):
             check_integer(name, getattr(self, name))
         check_flag("early_stopping", self.early_stopping)
+        check_flag("warm_start", self.warm_start)
         if not isinstance(self.verbose, bool | np.bool_):  # scikit-learn also accepts integers
             check_integer("verbose", self.verbose, least=0)
         check_positive("validation_fraction", self.validation_fraction)
@@ -196,60 +233,50 @@ class NeuralEstimator(BaseEstimator):
 
     # Training
 
-    def _train(self, samples: Samples, n_outputs: int, strata: Array | None = None) -> None:
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        rng = np.random.default_rng(seed)
-        network = self._new_network(samples.X, n_outputs, rng).train()
-        optimizer = self._new_optimizer(network, rng)
+    def _train(self, samples: Samples, n_outputs: int, incremental: bool) -> None:
+        is_new = not self.__sklearn_is_fitted__()
+        state = (None if is_new else self._training_state) or new_training_state(self.random_state)
+        rng = restored_generator(state["generator"])
+        if is_new:
+            network = self._new_network(samples.X, n_outputs, rng)
+            self.loss_curve_, self.validation_loss_curve_ = [], None
+        else:
+            network = copy.deepcopy(self.network_)
+        optimizer = self._new_optimizer(network.train(), rng)
+        if incremental:
+            resume(optimizer, state["optimizer"])
         stopping = None
         if self.early_stopping:
-            samples, held_out = samples.split(self.validation_fraction, strata, seed)
-            stopping = EarlyStopping(network, held_out, self._row_losses)
-        samples = samples._replace(weights=samples.weights / samples.weights.mean())
+            strata = samples.targets if is_classifier(self) and samples.targets.ndim == 1 else None
+            samples, held_out = samples.split(self.validation_fraction, strata, state["seed"])
+            stopping = EarlyStopping(network, held_out, self._row_losses, self.n_iter_no_change)
+        rows_before = state["rows_seen"] if incremental else 0
+        samples = samples.normalized(rows_before, state["mean_weight"])
 
-        self.loss_curve_: list[float] = []
-        with ProgressBar(range(self.epochs), unit="epoch", disable=not self.verbose) as epochs:
-            for _ in epochs:
-                self.loss_curve_.append(self._train_epoch(network, optimizer, samples, rng))
-                epochs.set_postfix_str(f"loss={self.loss_curve_[-1]:.4g}", refresh=False)
-                if stopping and stopping.epochs_since_best() >= self.n_iter_no_change:
-                    break
-        check_weights(optimizer)
-        optimizer.zero_grad()
-        if stopping:
-            network.load_state_dict(stopping.best_weights)
-        self.validation_loss_curve_ = stopping.losses if stopping else None
-        self.n_iter_ = len(self.loss_curve_)
+        trainer = Trainer(
+            network,
+            optimizer,
+            self._row_losses,
+            batch_size=self.batch_size,
+            alpha=self.alpha * self._loss_scale(n_outputs),
+            weight_decay=self.weight_decay,
+        )
+        losses = trainer.run(
+            samples, 1 if incremental else self.epochs, rng, stopping, self.verbose
+        )
+        self.loss_curve_, self.n_iter_ = self.loss_curve_ + losses, len(losses)
+        earlier = self.validation_loss_curve_ or []
+        self.validation_loss_curve_ = earlier + stopping.losses if stopping else None
         self.network_ = network.eval()
-
-    def _train_epoch(
-        self,
-        network: Module,
-        optimizer: optim.Optimizer,
-        samples: Samples,
-        rng: np.random.Generator,
-    ) -> float:
-        """Return the mean loss. L-BFGS needs a fixed objective, so it gets all rows at once."""
-        order, total = rng.permutation(len(samples.targets)), 0.0
-        full_batch = isinstance(optimizer, optim.LBFGS)
-        for batch in gen_batches(len(order), len(order) if full_batch else self.batch_size):
-            rows = order[batch]
-            forward = partial(self._batch_loss, network, samples, rows, full_batch)
-            total += train_step(optimizer, forward)[1] * len(rows)
-        return total / len(order)
-
-    def _batch_loss(
-        self, network: Module, samples: Samples, rows: Array, penalize: bool
-    ) -> tuple[Tensor, Tensor]:
-        output = network(take_rows(samples.X, rows))
-        row_weights = (samples.weights[rows] / len(rows)).astype(output.dtype)
-        losses = self._row_losses(output, samples.targets[rows])
-        loss = record(losses.data @ row_weights, (losses, lambda g, y: scaled(g, row_weights)))
-        if penalize:  # L-BFGS has no decay of its own
-            for name, weight in network.named_parameters().items():
-                if DECAYED_NAME.search(name):
-                    loss = loss + self.weight_decay / 2 * (weight * weight).sum()
-        return output, loss
+        # After early stopping, the optimizer's state belongs to other weights than those kept.
+        is_resumable = not stopping and self.optimizer != "lbfgs"
+        self._training_state = TrainingState(
+            seed=state["seed"],
+            generator=rng.bit_generator.state,
+            optimizer=optimizer.state_dict() if is_resumable else None,
+            rows_seen=rows_before + len(samples.targets),
+            mean_weight=samples.weight_unit,
+        )
 
     # Prediction and pickling
 
@@ -271,5 +298,10 @@ class NeuralEstimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         name = f"the pickled {type(self).__name__}"
-        check_version(name, state.pop("_state_version", None), STATE_VERSION)
-        super().__setstate__(state)
+        version = state.pop("_state_version", None)
+        check_version(name, version, STATE_VERSION)
+        super().__setstate__(self._added_in_version_2() | state if version == 1 else state)
+
+    def _added_in_version_2(self) -> dict[str, Any]:
+        """Return the attributes that a pickle of mltk 0.1.0 lacks."""
+        return {"alpha": 0.0, "warm_start": False, "_training_state": None}

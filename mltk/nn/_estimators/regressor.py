@@ -1,17 +1,21 @@
 """The regressor."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
+from sklearn.utils.metaestimators import available_if
 
 from .._checks import Array
 from .._operations.losses import mse_loss
 from .._tensor import Tensor
-from .base import NeuralEstimator
+from .base import NeuralEstimator, supports_partial_fit
+from .samples import Samples
+
+ROWS_TO_STANDARDIZE = 30  # fewer rows give too rough an estimate of the targets' scale
 
 
 class NeuralRegressor(RegressorMixin, NeuralEstimator):
@@ -25,7 +29,9 @@ class NeuralRegressor(RegressorMixin, NeuralEstimator):
         As for `NeuralClassifier`. The network has one output for each target.
     optimizer, learning_rate, weight_decay, optimizer_params, batch_size, epochs
         As for `NeuralClassifier`.
-    early_stopping, validation_fraction, n_iter_no_change, verbose, random_state
+    alpha : float, default=0
+        The L2 penalty, as in an ``MLPRegressor`` that is given the standardized targets.
+    early_stopping, validation_fraction, n_iter_no_change, warm_start, verbose, random_state
         As for `NeuralClassifier`.
 
     Attributes
@@ -36,14 +42,49 @@ class NeuralRegressor(RegressorMixin, NeuralEstimator):
         As for `NeuralClassifier`. The losses are those of the standardized targets.
     """
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        samples = self._samples(X, y, sample_weight, multi_output=True, y_numeric=True)
+    target_mean_: Array
+    target_scale_: Array
+    _first_targets: Array | None  # those seen by partial_fit, until the standardization is fixed
+
+    @available_if(supports_partial_fit)
+    def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train for one more epoch, on these rows. An error changes nothing.
+
+        The standardization of the targets is fixed by `fit`, or once 30 rows have been seen.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(X, y, sample_weight, incremental=True)
+
+    def _encoded(self, samples: Samples, incremental: bool) -> tuple[Samples, int]:
         targets = check_array(samples.targets, ensure_2d=False, dtype=np.float64, input_name="y")
         targets = targets.reshape(len(targets), -1)
-        scaler = StandardScaler().fit(targets, sample_weight=samples.weights)
-        self.target_mean_, self.target_scale_ = scaler.mean_, scaler.scale_
+        if not self.__sklearn_is_fitted__():
+            self._set_standardization(targets, samples.weights, incremental)
+        elif targets.shape[1] != len(self.target_mean_):
+            raise ValueError(
+                f"y has {targets.shape[1]} targets, but the network was trained on "
+                f"{len(self.target_mean_)}."
+            )
+        elif self._first_targets is not None:
+            self._set_standardization(np.vstack([self._first_targets, targets]), None, incremental)
         standardized = (targets - self.target_mean_) / self.target_scale_
-        self._train(samples._replace(targets=standardized), targets.shape[1])
+        return samples._replace(targets=standardized), targets.shape[1]
+
+    def _set_standardization(
+        self, targets: Array, weights: Array | None, incremental: bool
+    ) -> None:
+        scaler = StandardScaler().fit(targets, sample_weight=weights)
+        self.target_mean_, self.target_scale_ = scaler.mean_, scaler.scale_
+        is_provisional = incremental and len(targets) < ROWS_TO_STANDARDIZE
+        self._first_targets = targets.copy() if is_provisional else None
 
     def predict(self, X: Any) -> Array:
         """Return the targets of each row, as a vector if there is just one target."""
@@ -52,6 +93,12 @@ class NeuralRegressor(RegressorMixin, NeuralEstimator):
 
     def _row_losses(self, output: Tensor, targets: Array) -> Tensor:
         return mse_loss(output, targets, reduction="none").mean(1)
+
+    def _loss_scale(self, n_outputs: int) -> float:
+        return 2 / n_outputs  # MLPRegressor descends half the sum over the targets, not the mean
+
+    def _added_in_version_2(self) -> dict[str, Any]:
+        return super()._added_in_version_2() | {"_first_targets": None}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,14 +11,37 @@ from .._checks import Array
 
 
 class Samples(NamedTuple):
-    """Rows with their encoded targets and their weights."""
+    """Rows with their encoded targets and their weights.
+
+    The user's weights are ``weights * weight_unit``. They are stored rescaled so that their sums
+    cannot overflow.
+    """
 
     X: Any
     targets: Array
     weights: Array
+    weight_unit: float = 1.0
 
     def take(self, rows: Array) -> "Samples":
-        return Samples(self.X[rows], self.targets[rows], self.weights[rows])
+        return Samples(self.X[rows], self.targets[rows], self.weights[rows], self.weight_unit)
+
+    def weighted_by(self, factors: Array) -> "Samples":
+        """Multiply the weights. Rows whose weight becomes 0 are left out."""
+        weights = self.weights * factors
+        largest = float(weights.max())
+        samples = Samples(self.X, self.targets, weights / largest, self.weight_unit * largest)
+        return samples if weights.all() else samples.take(np.flatnonzero(weights))
+
+    def normalized(self, rows_before: int, mean_before: float) -> "Samples":
+        """Make `weight_unit` the mean weight over these rows and those of earlier calls.
+
+        A mean over these rows alone would cancel the weight of a row that is passed by itself.
+        """
+        mean = own_mean = float(self.weights.mean()) * self.weight_unit
+        if rows_before:
+            mean += (mean_before - mean) * (rows_before / (rows_before + len(self.weights)))
+        weights = self.weights / self.weights.mean() * (own_mean / mean)
+        return Samples(self.X, self.targets, weights, mean)
 
     def split(self, fraction: float, strata: Array | None, seed: int) -> "tuple[Samples, Samples]":
         """Return the rows to train on, and those held out."""
@@ -50,5 +73,4 @@ def weighted_samples(X: Any, y: Array, sample_weight: ArrayLike | None) -> Sampl
         raise ValueError(f"sample_weight must not be negative; got {weights.min()}.")
     if not weights.any():
         raise ValueError("sample_weight must have at least one weight that is not zero.")
-    samples = Samples(X, y, weights / weights.max())
-    return samples if weights.all() else samples.take(np.flatnonzero(weights))
+    return Samples(X, y, np.ones(len(y))).weighted_by(weights)
