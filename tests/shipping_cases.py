@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import is_classifier
 
 from mltk._solvers import KERNELS
 from mltk.io import load_libsvm_model
@@ -29,7 +30,7 @@ def labels(n_classes):
 def fit(estimator, n_classes=4, sparse=False):
     if type(estimator).__name__ == "NuSVC":
         estimator.set_params(nu=0.9)  # the classes overlap too much for a smaller one
-    y = NAMES[labels(n_classes)] if type(estimator).__name__.endswith("SVC") else TARGETS
+    y = NAMES[labels(n_classes)] if is_classifier(estimator) else TARGETS
     return estimator.fit(sp.csr_matrix(X) if sparse else X, y)
 
 

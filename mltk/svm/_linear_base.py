@@ -12,13 +12,14 @@ from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted
 
 from .._solvers import Floats, LinearFit, LinearOptions, LinearStart, LinearTask, LinearTrainer
+from ._export import OnnxMixin
 from ._input import new_rows, row_weights, training_data, without_features
 from ._parameters import Rule, check_parameters
 from ._pickling import VersionedEstimator
 from ._reporting import progress_bar, warn_if_uncertified
 
 
-class LinearSVM(VersionedEstimator):
+class LinearSVM(OnnxMixin, VersionedEstimator):
     """A machine that is one weight vector per output. Subclasses say what they are fitted to."""
 
     _rules: ClassVar[Mapping[str, Rule]]

@@ -92,6 +92,32 @@ def test_from_sklearn_and_back_restores_every_attribute(name, n_classes, sparse)
         assert_array_equal(dense(getattr(again, key)), dense(getattr(model, key)), key)
 
 
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("LinearSVC", {}),
+        ("LinearSVC", {"penalty": "l1", "fit_intercept": False}),
+        ("LinearSVC", {"multi_class": "crammer_singer"}),
+        ("LinearSVR", {"epsilon": 0.2}),
+    ],
+)
+def test_linear_estimators(name, settings, n_classes):
+    ours, theirs = (getattr(each, name)(max_iter=10**5, **settings) for each in (svm, sklearn.svm))
+    for model, convert, twin in ((ours, shipped, theirs), (theirs, from_sklearn, ours)):
+        converted = convert(fit(model, n_classes))
+        assert type(converted) is type(twin)
+        assert settings.items() <= converted.get_params().items()
+        assert_same(converted, model)
+        if "penalty" in settings:
+            assert_same(convert(model.sparsify()), model)
+
+
+def test_a_linear_copy_can_be_refitted_with_the_default_parameters():
+    fit(to_sklearn(fit(svm.LinearSVC())))
+    assert fit(from_sklearn(fit(sklearn.svm.LinearSVC()))).fit_status_ == 0
+
+
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_probabilities_and_tied_votes(n_classes):
     model = fit(SVC(C=100, probability=True), n_classes)

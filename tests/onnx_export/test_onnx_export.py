@@ -30,7 +30,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from mltk.io import to_sklearn
-from mltk.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from mltk.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -80,6 +80,20 @@ def assert_same(model, rows=NEW, tolerance=2e-7, **settings):
 @pytest.mark.parametrize("kind", [SVC, NuSVC, SVR, NuSVR, OneClassSVM])
 def test_every_estimator_and_kernel(kind, kernel):
     assert_same(fit(kind(kernel=kernel, gamma=0.4, coef0=-0.2)))
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(("kind", "n_classes"), [(LinearSVC, 2), (LinearSVC, 4), (LinearSVR, 0)])
+def test_linear_estimators(kind, n_classes, fit_intercept):
+    model = fit(kind(fit_intercept=fit_intercept), n_classes)
+    assert_same(model)
+    assert_same(fit(make_pipeline(StandardScaler(), model), n_classes), tolerance=1e-5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_sparse_weights_and_joint_classes(n_classes):
+    assert_same(fit(LinearSVC(penalty="l1", C=0.1), n_classes).sparsify())
+    assert_same(fit(LinearSVC(multi_class="crammer_singer"), n_classes))
 
 
 @pytest.mark.parametrize("kernel", NAMED_KERNELS)
