@@ -31,10 +31,11 @@ def solve_all(
 ) -> list[Solutions]:
     """Solve every problem, from the largest to the smallest.
 
-    The blocks in use at any time fit in `cache_bytes`. Their size does not depend on the number of
-    threads, so neither do the solutions.
+    The blocks in use at any time fit in what a stored matrix leaves of `cache_bytes`. Their size
+    does not depend on the number of threads, so neither do the solutions.
     """
-    cache_bytes = int(min(cache_bytes, sys.maxsize // 2))
+    stored_bytes = max((gram.stored_bytes for gram, _ in batches), default=0)
+    cache_bytes = int(min(max(cache_bytes - stored_bytes, cache_bytes / 2), sys.maxsize // 2))
     block_size = max(1, min(settings.max_block_size, math.isqrt(cache_bytes // ENTRY_BYTES)))
     settings = replace(settings, max_block_size=block_size, budget=MemoryBudget(cache_bytes))
     sizes = [batch.sizes for _, batch in batches]
