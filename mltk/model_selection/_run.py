@@ -189,7 +189,7 @@ class Runner:
         known.update(zip(map(id, data), scattered, strict=True))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)  # joblib's Dask backend hashes it, and hangs if it cannot
 class RemoteJob:
     """A job with scikit-learn's configuration.
 
