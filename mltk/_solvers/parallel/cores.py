@@ -2,8 +2,11 @@
 
 import ctypes
 import os
+import threading
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import joblib
@@ -14,10 +17,10 @@ PINNING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AF
 
 
 class Cores(NamedTuple):
-    """How many cores may be kept busy, and which, if new threads would inherit fewer."""
+    """How many cores may be kept busy, and which. The set is empty where it is not known."""
 
     n_usable: int
-    unpinned: frozenset[int] | None = None
+    affinity: frozenset[int] = frozenset()
 
 
 def usable_cores() -> Cores:
@@ -26,10 +29,35 @@ def usable_cores() -> Cores:
     return _cores_for(frozenset(affinity))
 
 
+def spread(threads: Sequence[threading.Thread]) -> None:
+    """Let the helpers of the calling thread run on every usable core except its current one.
+
+    When other processes keep the remaining cores busy, Linux would put a helper on the caller's
+    core, where the two only take turns.
+    """
+    if not (cores := usable_cores().affinity):
+        return
+    if len(threads) < len(cores):
+        cores -= {_current_core()}
+    for thread in threads:
+        if thread.native_id and thread.is_alive():
+            with suppress(OSError):  # a sandbox may forbid it, and it only affects speed
+                os.sched_setaffinity(thread.native_id, cores)
+
+
+def _current_core() -> int:
+    return int(_c_library().sched_getcpu())
+
+
+@cache
+def _c_library() -> ctypes.PyDLL:
+    return ctypes.PyDLL(None)  # unlike CDLL it keeps the GIL, so the thread does not sleep and move
+
+
 @lru_cache(maxsize=64)  # joblib reads the quota from files
 def _cores_for(affinity: frozenset[int]) -> Cores:
     if not (affinity and any(name in os.environ for name in PINNING_VARIABLES)):
-        return Cores(joblib.cpu_count())
+        return Cores(joblib.cpu_count(), affinity)
     with ThreadPoolExecutor(1) as thread:  # the caller's own affinity must not change
         return thread.submit(_unpin, affinity).result()
 

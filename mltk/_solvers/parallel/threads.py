@@ -1,13 +1,12 @@
 """Run jobs on a pool of threads that lives no longer than the call."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
-from .cores import usable_cores
+from .cores import spread, usable_cores
 from .limits import share_of_cores
 from .pool import Cancelled, CancelToken, ThreadPool, Worker
 
@@ -84,11 +83,13 @@ def run_jobs(
         with lock:
             return waiting.pop() if waiting else None
 
-    def work(slot: int) -> None:
+    def work(slot: int, reserved: tuple[int, Job] | None = None) -> None:
         try:
             worker = Worker(pool, slot)
-            while taken := next_job():
+            taken = reserved or next_job()
+            while taken:
                 results[taken[0]] = function(taken[1], worker)
+                taken = next_job()
             if len(results) < len(jobs):
                 worker.help_until_shutdown()
         except Cancelled:
@@ -100,8 +101,9 @@ def run_jobs(
 
     threads = [threading.Thread(target=work, args=[slot]) for slot in range(1, n_threads)]
     try:
+        first = next_job()  # for this thread, which has a core and the data in its cache
         _start(threads)
-        work(0)
+        work(0, first)
     finally:
         pool.shut_down()
         for thread in threads:
@@ -114,9 +116,7 @@ def run_jobs(
 
 
 def _start(threads: Sequence[threading.Thread]) -> None:
-    with suppress(RuntimeError, OSError):  # out of memory or threads; fewer reach the same results
-        cores = usable_cores().unpinned
+    with suppress(RuntimeError):  # out of memory or threads; fewer reach the same results
         for thread in threads:
             thread.start()
-            if cores and thread.native_id:
-                os.sched_setaffinity(thread.native_id, cores)
+    spread(threads)

@@ -156,24 +156,42 @@ def test_the_count_follows_the_affinity_both_ways(monkeypatch):
     assert in_another_thread(narrow_then_widen) == (1, min(12, joblib.cpu_count()))
 
 
+def affinities_of_helpers(n_threads):
+    together = threading.Barrier(n_threads, timeout=60)
+
+    def affinity(job, worker):
+        together.wait()
+        return os.sched_getaffinity(0)
+
+    own, *others = threads.run_jobs(affinity, range(n_threads), n_threads)
+    assert own == os.sched_getaffinity(0)
+    return others
+
+
+@needs_two_cores
+def test_helpers_keep_off_the_callers_core_unless_they_would_crowd_the_others(monkeypatch):
+    everywhere = os.sched_getaffinity(0)
+    assert len(affinities_of_helpers(2)[0]) == len(everywhere) - 1
+    monkeypatch.setattr(cores, "_current_core", lambda: max(everywhere))
+    assert affinities_of_helpers(2) == [everywhere - {max(everywhere)}]
+    assert affinities_of_helpers(len(everywhere) + 1) == [everywhere] * len(everywhere)
+    assert os.sched_getaffinity(0) == everywhere
+
+
 PINNED = """
 import os, sys, threading
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(os.environ["N_CORES"])])
 from sklearn.utils import _openmp_helpers
 from mltk._solvers.parallel.threads import default_thread_count, run_jobs
 both = threading.Barrier(2, timeout=60)
-sizes = run_jobs(lambda *_: (both.wait(), len(os.sched_getaffinity(0)))[1], range(2), 2)
-print(default_thread_count(), max(sizes), len(os.sched_getaffinity(0)))
+own, other = run_jobs(lambda *_: (both.wait(), os.sched_getaffinity(0))[1], range(2), 2)
+print(default_thread_count(), len(own | other), len(own))
 """
 
 
 @needs_two_cores
 @pytest.mark.parametrize(
-    ("variables", "n_cores"),
-    [
-        ({"OMP_PROC_BIND": "true"}, "2"),
-        ({"OMP_PLACES": "threads"}, "1"),
-    ],
+    ("variables", "n_cores"), [({"OMP_PROC_BIND": "true"}, "2"), ({"OMP_PLACES": "threads"}, "1")]
 )
 def test_openmps_pinning_is_undone_for_new_threads_within_the_users_affinity(variables, n_cores):
     assert output_of(PINNED, N_CORES=n_cores, **variables) == [n_cores, n_cores, "1"]

@@ -41,6 +41,11 @@ def test_one_failure_stops_every_thread(product):
     assert threading.active_count() == before
 
 
+def test_the_calling_thread_takes_the_first_job():
+    for _ in range(20):
+        assert run_jobs(lambda *_: threading.get_ident(), range(3), 3)[0] == threading.get_ident()
+
+
 def test_small_jobs_start_no_threads():
     assert useful_threads(8, 1e5) == 1
     assert useful_threads(8, 1e12) == 8
