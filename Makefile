@@ -1,61 +1,101 @@
-# Each target sets up the virtual environment if need be, and rebuilds mltk when a source changed.
+# Each target sets up the virtual environment if need be, and recompiles the sources that changed.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=8 --dist=worksteal
 CYTHON_SOURCES := $(shell find mltk -name '*.pyx' -o -name '*.pxd')
 BUILD_INPUTS := pyproject.toml setup.py $(CYTHON_SOURCES) $(shell find mltk -name '*.[ch]')
+# pip would compile in a new temporary folder each time. This file names a lasting one.
+KEEP_OBJECTS := DIST_EXTRA_CONFIG="$(VENV)/build.cfg"
 
-# Installs an extra's requirements without building mltk a second time.
-install_extra = $(BIN)/python -c 'import tomllib; \
-	print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["$(1)"], sep="\n")' \
-	> $@.txt && $(BIN)/python -m pip install --quiet --requirement $@.txt
-
-.PHONY: demo test lint sanitize fuzz benchmark clean
+.PHONY: demo test lint wheel fuzz benchmark clean
+.PHONY: clang plain oldest sanitize sanitize-threads aarch64
 
 demo: $(VENV)/.mltk
 	$(BIN)/python examples/demo.py
 
-test: $(VENV)/.mltk $(VENV)/.extra-test
-	$(BIN)/python -m pytest
+test: $(VENV)/.mltk $(VENV)/.needs-test
+	$(TEST_ENV) $(PYTEST) $(ARGS)
 
-lint: $(VENV)/.mltk $(VENV)/.extra-lint
+lint: $(VENV)/.needs-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" $(BIN)/cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 
-# A second build, apart from the checkout's. It needs GCC on Linux.
-SANITIZED := build/sanitized
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=undefined
-sanitize: $(VENV)/.mltk $(VENV)/.extra-test
-	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED)
-	cp -R LICENSE README.md pyproject.toml setup.py benchmarks mltk tests $(SANITIZED)
-	find $(SANITIZED) -name '*.so' -delete
-	MLTK_BOUNDS_CHECKS=1 CC=gcc CFLAGS="-g1 -fno-wrapv $(SANITIZERS)" \
-		$(BIN)/python -m pip install --quiet --no-deps --target $(SANITIZED)/built ./$(SANITIZED)
-	cp -R $(SANITIZED)/built/mltk $(SANITIZED)
-	cd $(SANITIZED) && ASAN_OPTIONS=detect_leaks=0 \
-		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-		$(abspath $(BIN))/python -m pytest --capture=sys -m "not measures_memory" tests/solvers tests/svm
+wheel: $(VENV)/.mltk
+	$(PIP_INSTALL) build
+	find $(VENV)/build/lib -type f ! -name '*.so' -delete
+	$(KEEP_OBJECTS) $(BIN)/python -m build --no-isolation --sdist --wheel \
+		--outdir $(or $(DIST),dist) >$(VENV)/wheel.log 2>&1 || { cat $(VENV)/wheel.log; exit 1; }
 
-fuzz: $(VENV)/.mltk $(VENV)/.extra-test
-	MLTK_FUZZ_ROUNDS=$(or $(ROUNDS),100000) $(BIN)/python -m pytest -m fuzz tests
+fuzz: $(VENV)/.mltk $(VENV)/.needs-test
+	MLTK_FUZZ_ROUNDS=$(or $(ROUNDS),100000) $(PYTEST) -m fuzz tests
 
-benchmark: $(VENV)/.mltk $(VENV)/.extra-benchmark
+benchmark: $(VENV)/.mltk $(VENV)/.needs-benchmark
 	$(BIN)/python benchmarks/race.py $(DATA) $(ARGS)
 
 clean:
-	rm -rf build dist *.egg-info $(VENV)/.mltk
+	rm -rf build dist *.egg-info $(VENV)/build $(VENV)/.mltk
 	find mltk -name '*.so' -delete
+
+# The other builds. Each has a copy of the sources and an environment of its own in build/<target>.
+COPIED := .ci LICENSE MANIFEST.in Makefile README.md benchmarks conftest.py docs examples mltk \
+	pyproject.toml setup.py tests
+COPY = mkdir -p build/$@ && (cd build/$@ && rm -rf $(COPIED) .venv/.mltk) && \
+	tar -cf - --exclude='*.so' --exclude=__pycache__ $(COPIED) | tar -C build/$@ -xf -
+TEST_COPY = $(MAKE) -C build/$@ test VENV=.venv
+COMPILED_TESTS := -m "not measures_memory" --capture=sys tests/solvers tests/svm
+THREADED_TESTS := -k "(thread or resources) and not test_thread_count" tests/solvers tests/svm
+library = $(shell gcc -print-file-name=$(1))
+
+clang:
+	$(COPY)
+	$(TEST_COPY) CC=clang
+
+plain:
+	$(COPY)
+	$(TEST_COPY) MLTK_PLAIN_LOOPS=1
+
+oldest:
+	$(COPY)
+	$(PYTHON) .ci/requirements.py oldest >build/$@/constraints.txt
+	$(TEST_COPY) PIP_CONSTRAINT=constraints.txt
+
+# The sanitizers need GCC on Linux. Python is not built with them, so their library is preloaded.
+sanitize:
+	$(COPY)
+	$(TEST_COPY) CC=gcc MLTK_BOUNDS_CHECKS=1 ARGS='$(or $(ARGS),$(COMPILED_TESTS))' \
+		CFLAGS='-fno-wrapv -fsanitize=address,undefined -fno-sanitize-recover=undefined' \
+		TEST_ENV='ASAN_OPTIONS=detect_leaks=0 \
+			LD_PRELOAD=$(call library,libasan.so):$(call library,libstdc++.so)'
+
+sanitize-threads:
+	$(COPY)
+	$(TEST_COPY) CC=gcc MLTK_BOUNDS_CHECKS=1 CFLAGS=-fsanitize=thread \
+		ARGS='--capture=sys $(or $(ARGS),$(THREADED_TESTS))' \
+		TEST_ENV='TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
+			LD_PRELOAD=$(call library,libtsan.so)'
+
+aarch64:
+	$(COPY)
+	$(MAKE) -C build/$@ .venv/.needs-base VENV=.venv
+	build/$@/.ci/aarch64 $(or $(ARGS),tests/solvers)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.mltk: $(BUILD_INPUTS) | $(BIN)/python
-	@echo "Installing mltk into $(VENV); compiling takes about a minute."
-	$(BIN)/python -m pip install --quiet --editable .
+$(VENV)/.mltk: $(BUILD_INPUTS) $(VENV)/.needs-base
+	@echo "Installing mltk into $(VENV); the first time, compiling takes a minute or two."
+	@printf '[%s]\nbuild_lib = $(VENV)/build/lib\nbuild_temp = $(VENV)/build/temp\n' \
+		build build_ext >$(VENV)/build.cfg
+	$(KEEP_OBJECTS) $(PIP_INSTALL) --no-build-isolation --no-deps --editable .
 	@touch $@
 
-$(VENV)/.extra-%: pyproject.toml | $(BIN)/python
-	@$(call install_extra,$*)
+$(VENV)/.needs-test $(VENV)/.needs-lint $(VENV)/.needs-benchmark: $(VENV)/.needs-base
+
+$(VENV)/.needs-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python .ci/requirements.py $* >$@.txt
+	$(PIP_INSTALL) --requirement $@.txt
 	@touch $@

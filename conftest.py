@@ -6,6 +6,9 @@ import sys
 import pytest
 
 os.environ["MPLBACKEND"] = "agg"  # no windows, in subprocesses either
+# Idle BLAS and OpenMP threads sleep at once. Spinning would take the core of another test worker.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 @pytest.fixture(autouse=True)

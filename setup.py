@@ -65,6 +65,8 @@ def flags_for(level: str, flags: list[str], targets: set[str]) -> list[str]:
 class BuildWithLoops(build_ext):
     """Link every variant of the vector loops into the module that chooses among them."""
 
+    command_name = "build_ext"  # under another name, an editable install would drop its options
+
     def build_extensions(self) -> None:
         """Build all the modules."""
         self.is_msvc = self.compiler.compiler_type == "msvc"
