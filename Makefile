@@ -8,6 +8,8 @@ CYTHON_SOURCES := $(shell find mltk -name '*.pyx' -o -name '*.pxd')
 BUILD_INPUTS := pyproject.toml setup.py $(CYTHON_SOURCES) $(shell find mltk -name '*.[ch]')
 # pip would compile in a new temporary folder each time. This file names a lasting one.
 KEEP_OBJECTS := DIST_EXTRA_CONFIG="$(VENV)/build.cfg"
+# Bytecode is compiled at the first import, not at installation, so it must be kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint wheel fuzz benchmark clean
 .PHONY: clang plain oldest sanitize sanitize-threads aarch64
