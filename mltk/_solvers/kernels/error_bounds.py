@@ -77,6 +77,12 @@ def distance_bounds(norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     return ErrorBounds(np.ones(len(n)), roundoff, bool(argument_error < LARGEST_ARGUMENT_ERROR))
 
 
+def binary_bounds(n_rows: int) -> ErrorBounds:
+    """Bound 2^t, where t is a count times a constant. Its 4 roundings move 2^t by under 2."""
+    roundoff = 2.0 + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
+    return ErrorBounds(np.ones(n_rows), np.full(n_rows, roundoff), True)
+
+
 def power_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     """Bound t^degree, by Cauchy-Schwarz: (|x.z| + |c|)^2 <= (|x|^2 + |c|) * (|z|^2 + |c|)."""
     sizes = squared_norms + abs(form.offset)

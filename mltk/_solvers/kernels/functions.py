@@ -11,6 +11,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Matrix, count_rows
+from .binary_kernel import BinaryKernel
+from .binary_rows import binary_rows
 from .error_bounds import (
     ErrorBounds,
     TileForm,
@@ -173,7 +175,7 @@ class KernelFunction:
         if is_worth_storing(kernel, usage):
             n_bytes = 8 * kernel.n_targets**2
             return replace(gram, centred=stored_copy(kernel, usage), stored_bytes=n_bytes)
-        if kernel.suits_float32 and self.name != "linear":
+        if kernel.suits_float32 and not isinstance(kernel, LinearKernel | BinaryKernel):
             kernel.tiler.targets.keep_rounded()
         return gram
 
@@ -181,7 +183,8 @@ class KernelFunction:
         """The kernel between the rows of X and those of Z."""
         X, Z = without_unused_features(X, Z)
         centre = centre_of(Z) if self.definition.is_shift_invariant else np.zeros(Z.shape[1])
-        return TiledKernel(self._tiler(X, Z, centre))
+        tiler = self._tiler(X, Z, centre)
+        return BinaryKernel(tiler, *rows) if (rows := binary_rows(tiler)) else TiledKernel(tiler)
 
     def call_on(self, X: Any, Z: Any) -> NDArray[np.floating]:
         """The checked result of a callable kernel."""
@@ -212,7 +215,8 @@ class KernelFunction:
             )
             refuse_overflow(bounds.magnitude**2)
             if self.name != "linear":
-                kernel = TiledKernel(tiler, *bounds)
+                rows = binary_rows(tiler)
+                kernel = BinaryKernel(tiler, *rows) if rows else TiledKernel(tiler, *bounds)
                 return Gram(self, X, kernel, np.zeros(X.shape[0])), kernel
             constant = float(np.sum(centre**2))
             refuse_overflow(constant)

@@ -6,6 +6,12 @@ cdef struct Indices:
     Py_ssize_t size
 
 
+cdef double pack_weights(
+    const Loops* loops, const double* weights, Py_ssize_t n_rows, Py_ssize_t size,
+    Py_ssize_t stride, void* packed,
+) noexcept nogil
+
+
 cdef class Kernel:
     cdef readonly Py_ssize_t n_targets, n_sources
     cdef readonly const double[::1] magnitude, roundoff

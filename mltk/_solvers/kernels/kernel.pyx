@@ -1,8 +1,11 @@
 """What the solver asks of a kernel matrix: blocks of it, and its products with vectors."""
 
+from libc.math cimport fabs, frexp, ldexp
+from libc.string cimport memset
+
 import numpy as np
 
-from ..simd.dispatch cimport loops_for, padded_width
+from ..simd.dispatch cimport is_precise, loops_for, padded_width
 
 
 cdef Indices checked(const Py_ssize_t[::1] indices, Py_ssize_t n_rows) except *:
@@ -13,6 +16,34 @@ cdef Indices checked(const Py_ssize_t[::1] indices, Py_ssize_t n_rows) except *:
     if not indices.shape[0]:
         return Indices(NULL, 0)
     return Indices(&indices[0], indices.shape[0])
+
+
+cdef double pack_weights(
+    const Loops* loops, const double* weights, Py_ssize_t n_rows, Py_ssize_t size,
+    Py_ssize_t stride, void* packed,
+) noexcept nogil:
+    """Copy rows of weights into padded ones, and return the power of two that divides them.
+
+    It brings them into the range of float32.
+    """
+    cdef Py_ssize_t row, column, width = padded_width(loops, size)
+    cdef double largest = 0
+    cdef int exponent = 0
+    if not is_precise(loops):
+        for row in range(n_rows):
+            for column in range(size):
+                largest = max(largest, fabs(weights[row * stride + column]))
+        frexp(largest, &exponent)
+    cdef double scale = ldexp(1, exponent - 1), weight
+    memset(packed, 0, n_rows * width * loops.item_size)
+    for row in range(n_rows):
+        for column in range(size):
+            weight = weights[row * stride + column] / scale
+            if is_precise(loops):
+                (<double*>packed)[row * width + column] = weight
+            else:
+                (<float*>packed)[row * width + column] = <float>weight
+    return scale
 
 
 cdef class Kernel:

@@ -1,13 +1,12 @@
 """Compute a kernel's blocks and products from the points, tile by tile on a pool of threads."""
 
-from libc.math cimport fabs, frexp, ldexp
 from libc.string cimport memset
 
-from .kernel cimport Indices
+from .kernel cimport Indices, pack_weights
 from ..parallel.memory cimport cut, reserve
 from ..parallel.pool cimport Loop, Worker
 from .tiles cimport DENSE, INVERTED, STRIP_ROWS, Slab, Strip
-from ..simd.dispatch cimport TILE_VECTORS, Loops, is_precise, padded_width, real
+from ..simd.dispatch cimport TILE_VECTORS, Loops, padded_width
 
 cdef enum:
     SLAB_PANELS = 16         # bounds the rounding of a sum: see SUM_ROUNDINGS in error_bounds.py
@@ -91,26 +90,6 @@ cdef int prepare_slab(
     return 0
 
 
-cdef void pack_weights(
-    Sweep* sweep, const double* weights, Py_ssize_t stride, real* packed
-) noexcept nogil:
-    """Copy the slab's weights, scaled by a power of two so that float32 can hold them."""
-    cdef Py_ssize_t output, column
-    cdef double largest = 0
-    cdef int exponent = 0
-    if real is float:
-        for output in range(sweep.n_outputs):
-            for column in range(sweep.slab.size):
-                largest = max(largest, fabs(weights[output * stride + column]))
-        frexp(largest, &exponent)
-    sweep.weight_scale = ldexp(1, exponent - 1)
-    memset(packed, 0, sweep.n_outputs * sweep.slab.width * sizeof(real))
-    for output in range(sweep.n_outputs):
-        for column in range(sweep.slab.size):
-            packed[column] = <real>(weights[output * stride + column] / sweep.weight_scale)
-        packed += sweep.slab.width
-
-
 cdef int run_sweep(TiledKernel kernel, Worker worker, Sweep* sweep) except -1 nogil:
     cdef char* cursor = NULL
     cdef Py_ssize_t row_work = sweep.slab.width * (kernel.entry_work + sweep.n_outputs)
@@ -165,10 +144,9 @@ cdef class TiledKernel(Kernel):
         sweep.out, sweep.out_row_bytes = <char*>out, n_outputs * sizeof(double)
         while first < sources.size and targets.size:
             prepare_slab(self.tiler, worker, &sweep, loops, sources, first)
-            if is_precise(loops):
-                pack_weights(&sweep, weights + first, sources.size, <double*>sweep.weights)
-            else:
-                pack_weights(&sweep, weights + first, sources.size, <float*>sweep.weights)
+            sweep.weight_scale = pack_weights(
+                loops, weights + first, n_outputs, sweep.slab.size, sources.size, sweep.weights
+            )
             run_sweep(self, worker, &sweep)
             first += sweep.slab.size
         return 0

@@ -8,6 +8,9 @@ cdef extern from "simd/loops.h" nogil:
         HALF_TILE_VECTORS
         DENSE_ROWS
         MOST_LANES
+        LARGEST_SEGMENT
+        BINARY_VECTORS
+        BINARY_POWERS
         MIRROR_SIDE
 
     ctypedef enum Shape:
@@ -42,6 +45,13 @@ cdef extern from "simd/loops.h" nogil:
     ctypedef struct Mirror:
         const void* matrix
         Py_ssize_t stride, first_row, n_rows, first_column, n_columns
+
+    ctypedef struct BinaryPanel:
+        const void* words
+        const int* lines
+        Py_ssize_t n_vectors, width
+        double exponent
+        const void* powers
 
     ctypedef struct Segment:
         Py_ssize_t size
@@ -83,6 +93,10 @@ cdef extern from "simd/loops.h" nogil:
             const Tile*, Function, const void*, Py_ssize_t, Py_ssize_t, void*
         ) noexcept nogil
         void add_lanes(const void*, Py_ssize_t, double, double*) noexcept nogil
+        void store_binary(
+            const BinaryPanel*, const int*, Py_ssize_t, void*, const void*
+        ) noexcept nogil
+        double weigh_binary(const BinaryPanel*, const int*, Py_ssize_t, const void*) noexcept nogil
         void move_gradient(Segment*, const void*, const void*, double) noexcept nogil
         Py_ssize_t best_partner(const Segment*, const void*, double) noexcept nogil
         void add_rows(

@@ -1,4 +1,7 @@
 /* The kernel functions, on a few vectors of one row of a tile. */
+#ifndef MLTK_FUNCTIONS_H
+#define MLTK_FUNCTIONS_H
+
 #include <float.h>
 
 #include "loops.h"
@@ -69,3 +72,5 @@ INLINE void evaluate(Shape shape, int degree, const real *arguments, vector *val
         }
     }
 }
+
+#endif

@@ -1,6 +1,7 @@
 /* One table of vector loops. setup.py compiles this file once per instruction set and precision,
  * defining TABLE, REAL_BITS and VECTOR_BYTES. */
 #include "argument_loops.h"
+#include "binary_loops.h"
 #include "linear_loops.h"
 #include "mirror_loops.h"
 #include "row_loops.h"
@@ -18,6 +19,8 @@ const Loops TABLE = {
     .store_values = store_values,
     .weigh_values = weigh_values,
     .add_lanes = add_lanes,
+    .store_binary = store_binary,
+    .weigh_binary = weigh_binary,
     .move_gradient = move_gradient,
     .best_partner = best_partner,
     .add_rows = add_rows,

@@ -10,6 +10,9 @@ enum {
     HALF_TILE_VECTORS = 4, /* every width is a multiple of this many vectors */
     DENSE_ROWS = 6,        /* dense_arguments takes this many rows at a time */
     MOST_LANES = 16,
+    LARGEST_SEGMENT = 4096,
+    BINARY_VECTORS = 8, /* the widest line of a BinaryPanel */
+    BINARY_POWERS = 16, /* the values of half a byte */
     MIRROR_SIDE = 192,     /* the most rows and columns of a Mirror; it then fits in cache */
 };
 
@@ -50,6 +53,17 @@ typedef struct {
     ptrdiff_t stride, first_row, n_rows, first_column, n_columns;
 } Mirror;
 
+/* Binary points, one byte per column in each line of `words`. Line 0 counts each point's features,
+ * and line 1 + lines[f] has 2 where a point has feature f. A word is as large as a number, and
+ * column c is byte c / lanes % item_size, from the lowest, of lane c % lanes of its vector. */
+typedef struct {
+    const void *words;
+    const int *lines;           /* 0, which is a line of zeros, for a feature that no point has */
+    ptrdiff_t n_vectors, width; /* a line's vectors, a power of two; the columns, padded */
+    double exponent;            /* a kernel value is 2^(exponent * distance) */
+    const void *powers;         /* those for 0, 1, ... 15, then those for 0, 16, ... 240 */
+} BinaryPanel;
+
 /* One group of a block's variables, padded to whole vectors. */
 typedef struct {
     ptrdiff_t size;
@@ -89,6 +103,10 @@ typedef struct {
     void (*weigh_values)(const Tile *, Function, const void *weights, ptrdiff_t weight_stride,
                          ptrdiff_t n_outputs, void *sums);
     void (*add_lanes)(const void *sums, ptrdiff_t count, double scale, double *out);
+    void (*store_binary)(const BinaryPanel *, const int *features, ptrdiff_t size, void *out,
+                         const void *next);
+    double (*weigh_binary)(const BinaryPanel *, const int *features, ptrdiff_t size,
+                           const void *weights);
     void (*move_gradient)(Segment *, const void *row_up, const void *row_down, double step);
     ptrdiff_t (*best_partner)(const Segment *, const void *row_up, double least_curvature);
     void (*add_rows)(void *out, ptrdiff_t width, const void *rows, const ptrdiff_t *offsets,

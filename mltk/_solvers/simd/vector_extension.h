@@ -14,6 +14,9 @@ INLINE vector from_bits(bits b) { return (vector)b; }
 INLINE bits exceeds(vector a, vector b) { return (bits)(a > b); }
 INLINE vector splat(real x) { return x - (vector){0}; }
 
+/* Fetch into the second-level cache. Stores to scattered rows would each wait for memory. */
+INLINE void prefetch_to_write(const void *address) { __builtin_prefetch(address, 1, 2); }
+
 INLINE vector lane_numbers(void) {
     vector numbers = {0};
     EACH_LANE(lane) numbers[lane] = lane;

@@ -17,6 +17,7 @@ INLINE bits exceeds(vector a, vector b) { return a > b ? ~(bits)0 : 0; }
 INLINE vector larger(vector a, vector b) { return a > b ? a : b; }
 INLINE vector smaller(vector a, vector b) { return a < b ? a : b; }
 INLINE vector splat(real x) { return x; }
+INLINE void prefetch_to_write(const void *address) { (void)address; }
 INLINE vector lane_numbers(void) { return 0; }
 INLINE void transpose(vector *square) { (void)square; }
 INLINE real largest_lane(vector v) { return v; }
