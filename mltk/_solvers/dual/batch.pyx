@@ -50,6 +50,7 @@ cdef class BatchSolver:
         cdef Solver solver = Solver(capacity, self.kernel, settings, worker)
         solver.variables.n_groups = self.sums.shape[1]
         solver.is_support_known = self.batch.is_support_known and settings.shrinking
+        solver.is_cold = not self.is_warm
         cdef bint saves = settings.saves_product and not isinstance(self.kernel, LinearKernel)
         cdef bint resumes = len(self.batch.saved_products) > 0
         cdef Py_ssize_t k, index, least = gradient_reuse.least_size(self.kernel)

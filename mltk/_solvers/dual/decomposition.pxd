@@ -18,7 +18,7 @@ cdef class Solver:
     cdef Block block
     cdef Newton newton
     cdef Stopping stopping
-    cdef bint shrinking, is_support_known
+    cdef bint shrinking, is_support_known, is_cold
     cdef double work_at_report
     cdef object progress
 

@@ -7,6 +7,7 @@ from ..kernels.kernel cimport Kernel
 from ..parallel.budget cimport MemoryBudget
 from ..parallel.pool cimport Worker
 from ..simd.dispatch cimport is_precise
+from .greedy_start cimport rebuild_greedily
 from .smo cimport optimise
 
 from .problem import Outcome, Problem
@@ -116,6 +117,8 @@ cdef class Solver:
         """Find the first gradient. A warm start that is worse than zero is replaced by zero."""
         if self.is_support_known:
             self.active.keep_only_nonzero()
+        elif self.is_cold:
+            rebuild_greedily(self.gradient)
         self.gradient.update()
         if not (self.variables.sums[0] or self.variables.sums[1] or self.gradient.objective() >= 0):
             self.gradient.return_to_zero()

@@ -87,13 +87,14 @@ cdef class Gradient:
         return total / 2
 
     cdef void return_to_zero(self) noexcept nogil:
-        """Give up the start, after the first update."""
+        """Give up the start."""
         cdef Py_ssize_t v
         for v in range(self.variables.size):
             self.variables.move(v, 0)
             self.variables.gradient[v] = self.base_gradient[v] = self.linear[v]
             self.base_beta[v] = 0
         self.base_error = self.accumulated_error = self.weight = self.largest_magnitude = 0
+        self.n_changes = 0
 
     cpdef int reconstruct(self) except -1 nogil:
         """Bring each dropped gradient up to date with what changed since, and make all active."""

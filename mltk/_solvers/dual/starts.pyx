@@ -101,7 +101,7 @@ cdef inline int priority_of(
     return 2 * (variables.state[v] & FREE != FREE) + ((variables.beta[v] > 0) == (amount > 0))
 
 
-cdef inline double absorb(
+cdef double absorb(
     Variables variables, Py_ssize_t v, double amount, double whole
 ) noexcept nogil:
     """Add as much of `amount` to v as fits, and return the rest unless that is only rounding."""

@@ -2,15 +2,6 @@ from .active_set cimport ActiveSet
 from ..parallel.memory cimport WorkArea
 from .variables cimport Variables
 
-cdef struct Candidate:
-    double score
-    Py_ssize_t variable
-
-cdef struct TopK:           # the `quota` highest scores of a stream
-    Candidate* items
-    Py_ssize_t size, quota
-    double cutoff                   # a new score must exceed this
-
 
 cdef class WorkingSet:
     cdef Variables variables

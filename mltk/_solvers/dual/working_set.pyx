@@ -10,8 +10,9 @@ from libc.math cimport INFINITY, sqrt
 import numpy as np
 
 from ..parallel.memory cimport release, reserve
+from .top_k cimport Candidate, TopK, keep_top_scores, offer
 from .variables cimport CAN_FALL, CAN_RISE, FREE, MAX_GROUPS, N_STATES, group_of
-from ..simd.dispatch cimport round_up
+from ..simd.dispatch cimport LARGEST_SEGMENT, round_up
 
 cdef enum:
     SIZE_STEP = 64   # whole tiles, so that little of a block is padding
@@ -23,47 +24,13 @@ cdef double MOST_SCATTERED = 0.75, SCATTER_STEP = 0.25
 cdef double GOLDEN_RATIO = 0.6180339887498949  # its multiples spread evenly, however many there are
 
 
-cdef void keep_top_scores(TopK* top) noexcept nogil:
-    """Cut the list to its quota, by quickselect, and raise the cutoff to the last kept."""
-    cdef Candidate* items = top.items
-    cdef Py_ssize_t low = 0, high = top.size - 1, last = top.quota - 1, i, j
-    cdef double pivot
-    if top.size <= top.quota:
-        return
-    while low < high:
-        pivot, i, j = items[low + (high - low) // 2].score, low, high
-        while i <= j:
-            while items[i].score > pivot:
-                i += 1
-            while items[j].score < pivot:
-                j -= 1
-            if i <= j:
-                items[i], items[j] = items[j], items[i]
-                i, j = i + 1, j - 1
-        if last >= i:
-            low = i
-        elif last <= j:
-            high = j
-        else:
-            break
-    top.size, top.cutoff = top.quota, items[last].score
-
-
-cdef inline void offer(TopK* top, Py_ssize_t v, double score) noexcept nogil:
-    if score > top.cutoff:
-        top.items[top.size] = Candidate(score, v)
-        top.size += 1
-        if top.size == 2 * top.quota:
-            keep_top_scores(top)
-
-
 @cython.final
 cdef class WorkingSet:
     """members[:size], oldest first."""
 
     def __init__(self, ActiveSet active not None, Py_ssize_t capacity):
         self.variables, self.active = active.variables, active
-        self.capacity = max(capacity, SIZE_STEP)
+        self.capacity = min(max(capacity, SIZE_STEP), LARGEST_SEGMENT)
         self.members = np.empty(self.capacity, dtype=np.intp)
         self.is_member = np.zeros(self.variables.size, dtype=np.uint8)
 
