@@ -73,7 +73,8 @@ def smo_steps(problem, K, n_steps):
         i = rising[group].argmax()
         slope = np.maximum(g[i] - falling[group], 0)
         curvature = np.maximum(Q[i, i] + Q.diagonal() - 2 * Q[i], 1e-12)
-        j = np.argmax(slope**2 / curvature)
+        fraction, exponent = np.frexp(curvature)  # the reciprocal is linear between powers of two
+        j = np.argmax(slope**2 * np.ldexp(3 - 2 * fraction, -exponent))
         step = min(slope[j] / curvature[j], problem.upper[i] - beta[i], beta[j] - problem.lower[j])
         beta[i] += step
         beta[j] -= step

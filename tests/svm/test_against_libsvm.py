@@ -68,7 +68,9 @@ def test_random_problems_reach_the_same_optimum(name, seed):
     mine, reference = (dual_objectives(model, X, y, weights) for model in (ours, theirs))
     violations = kkt_violations(ours, X, y, weights)
     assert violations.max() <= 1e-7
-    assert_allclose(ours.kkt_violation_, violations, atol=2e-9)
+    # In a tube of no width both variables of a row may be non-zero, which its coefficient hides.
+    if name != "NuSVR" or abs(ours.dual_coef_).sum() > 0.999 * ours.nu * ours.C * weights.sum():
+        assert_allclose(ours.kkt_violation_, violations, atol=2e-9)
     assert_allclose(ours.objective_, mine, rtol=1e-6)
     if theirs.fit_status_ and name.endswith("SVR"):  # LIBSVM is still zigzagging
         assert mine <= reference + 1e-9

@@ -50,6 +50,7 @@ cdef Py_ssize_t take_steps(
     cdef Py_ssize_t group = move_gradients(block, matrix, matrix, 0), n_steps = 0, first, up, down
     cdef Segment* segment = &block.segments[group]
     cdef double least_curvature, step
+    cdef const real* gradient = <const real*>block.local_gradient
     cdef real* row_up
     while violation_of(segment) * block.unit > goal and n_steps < max_steps:
         first = block.firsts[group]
@@ -60,7 +61,7 @@ cdef Py_ssize_t take_steps(
             1e-24 if real is float else 1e-280
         )
         down = first + block.loops.best_partner(segment, row_up + first, least_curvature)
-        if (<real*>block.fall_penalty)[down] == INFINITY:
+        if (<real*>block.fall_penalty)[down] == INFINITY or gradient[down] > gradient[up]:
             break  # every gain underflowed
         step = step_pair(block, up, down, least_curvature, matrix)
         group = move_gradients(block, row_up, matrix + down * block.stride, step)

@@ -1,29 +1,39 @@
 /* The two passes over a block that one SMO step makes. */
 #include <math.h>
 
-#include "loops.h"
-#include "vector.h"
+#include "functions.h"
 
-/* The running maximum of each lane and where it was. Positions are reals: blocks are small. */
+/* The running maximum of each lane. A value's lowest bits are replaced by its position, so that one
+ * comparison keeps both, and ties end alike at every vector width. */
 typedef struct {
-    vector value, position, cursor;
+    vector best;
+    bits label; /* the next positions, complemented so that the first of equal gains wins */
 } ArgMax;
 
-INLINE ArgMax empty_argmax(void) { return (ArgMax){splat(-INFINITY), splat(0), lane_numbers()}; }
+enum { LABEL_BITS = LARGEST_SEGMENT - 1 };
 
+INLINE ArgMax empty_argmax(void) {
+    const vector positions = lane_numbers() + (real)((word)1 << FRACTION_BITS);
+    return (ArgMax){splat(-INFINITY), ~bits_of(positions) & LABEL_BITS};
+}
+
+/* A label makes NaN of an infinity, and `larger` then returns its second argument. */
 INLINE void update_argmax(ArgMax *argmax, vector value) {
-    /* The cursor only grows, so taking the larger position is a select. */
-    const vector improved = keep_where(exceeds(value, argmax->value), argmax->cursor);
-    argmax->position = larger(argmax->position, improved);
-    argmax->value = larger(argmax->value, value);
-    argmax->cursor += (real)LANES;
+    const bits labelled = (bits_of(value) & ~(word)LABEL_BITS) | argmax->label;
+    argmax->best = larger(from_bits(labelled), argmax->best);
+    argmax->label -= LANES;
 }
 
-/* The first position that holds `best`, so that ties end alike at every vector width. */
-INLINE ptrdiff_t position_of(const ArgMax *argmax, real best) {
-    const vector beaten = keep_where(exceeds(splat(best), argmax->value), splat(INFINITY));
-    return (ptrdiff_t)-largest_lane(-(argmax->position + beaten));
+/* Where the maximum is, or 0 if no value was finite. */
+INLINE ptrdiff_t position_of(const ArgMax *argmax) {
+    const real best = largest_lane(argmax->best);
+    word pattern;
+    memcpy(&pattern, &best, sizeof pattern);
+    return best > -INFINITY ? (ptrdiff_t)(~pattern & LABEL_BITS) : 0;
 }
+
+/* 1 / x, exact at powers of two and linear between them, so up to an eighth too large. */
+INLINE vector rough_reciprocal(vector x) { return from_bits(2 * bits_of(splat(1)) - bits_of(x)); }
 
 /* gradient -= step * (row_up - row_down), and the new extremes. */
 static void move_gradient(Segment *segment, const void *row_up, const void *row_down,
@@ -39,23 +49,23 @@ static void move_gradient(Segment *segment, const void *row_up, const void *row_
         update_argmax(&highest, g + load(rise_penalty + k));
         lowest = smaller(lowest, g + load(fall_penalty + k));
     }
-    const real best = largest_lane(highest.value);
-    segment->highest = best;
-    segment->top = position_of(&highest, best);
+    const ptrdiff_t top = segment->top = position_of(&highest);
+    segment->highest = segment->size ? gradient[top] + rise_penalty[top] : -INFINITY;
     segment->lowest = -largest_lane(-lowest);
 }
 
-/* The variable whose fall, against the rise of `top`, gains most: slope^2 / curvature. */
+/* The variable whose fall, against the rise of `top`, gains about most: slope^2 / curvature. */
 static ptrdiff_t best_partner(const Segment *segment, const void *row_up, double least_curvature) {
     const real *up = row_up, *gradient = segment->gradient;
     const real *fall_penalty = segment->fall_penalty, *diagonal = segment->diagonal;
     const real highest = (real)segment->highest, top_diagonal = diagonal[segment->top];
+    const vector least = splat((real)least_curvature);
     ArgMax gain = empty_argmax();
     for (ptrdiff_t k = 0, size = segment->size; k < size; k += LANES) {
         const vector slope = highest - (load(gradient + k) + load(fall_penalty + k));
         const vector ascent = larger(slope, splat(0));
         const vector curvature = top_diagonal + load(diagonal + k) - 2 * load(up + k);
-        update_argmax(&gain, ascent * ascent / larger(curvature, splat((real)least_curvature)));
+        update_argmax(&gain, ascent * ascent * rough_reciprocal(larger(curvature, least)));
     }
-    return position_of(&gain, largest_lane(gain.value));
+    return position_of(&gain);
 }
