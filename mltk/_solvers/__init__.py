@@ -40,7 +40,7 @@ from .arrays import Floats, Indices, Matrix, as_float64, canonical, count_rows, 
 from .calibration import calibrate
 from .dual.problem import Outcome, Progress
 from .folds import Fold, cross_validate, stratified_folds
-from .kernels.few_rows import distances_or_products
+from .kernels.few_rows import distances_or_products, measures_between
 from .kernels.functions import KERNELS, Gram, KernelDefinition, KernelFunction
 from .kernels.layout import centre_of, features_in_use, renumbered
 from .kernels.rows import distances_from_constant, row_moments
@@ -68,7 +68,7 @@ __all__ = [  # noqa: RUF022
     "KernelDefinition", "KernelFunction", "Matrix", "Model", "Options", "Origin", "Outcome",
     "PathValues", "Progress", "Report", "Task", "WarmStart", "as_float64", "calibrate", "canonical",
     "centre_of", "count_rows", "cross_validate", "decision_values", "default_thread_count",
-    "distances_or_products", "error_of_weight_form", "features_in_use", "map_values",
+    "distances_or_products", "error_of_weight_form", "features_in_use", "map_values", "measures_between",
     "one_vs_rest_scores",
     "pairs_in_order", "probabilities", "renumbered", "rounding_in_plain_form", "row_moments",
     "stratified_folds", "thread_scope", "train", "train_batch", "train_path", "weight_vectors",

@@ -2,13 +2,16 @@
 
 A search goes through these modules in order:
 
-- `_search`: the estimator. It checks the arguments, picks the best candidate and refits it.
+- `_search`, `_arguments`: the estimator. It checks its arguments, picks the best and refits it.
 - `_plan`: groups the candidates by their preprocessing, and each group into paths of rising C.
 - `_run`: runs a task per group and split, on threads or on a joblib backend such as Dask.
-- `_data`: cuts out one split's rows, and fits the preprocessing on its training rows.
-- `_fit`: trains along a path of C, from stored kernel values where that is faster.
+- `_data`, `_nesting`: cut out one split's rows, and fit the steps before the last on them.
+- `_fit`: fits the last step. `_path` trains a kernel SVM along C, from `_stored` values if faster.
 - `_score`: applies the scorers to each fit.
 - `_report`: turns the records of all fits into `cv_results_` and warnings.
+
+The grid and the random search plan and run once. `_adaptive` does so many times: each `_stage`
+scores some cells of a `_space` on `_samples` of one size. `_ranges` has the default spaces.
 """
 
 from ._search import SVMSearchCV

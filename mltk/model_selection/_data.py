@@ -1,17 +1,14 @@
 """One split of the data, as it reaches the last step of a pipeline."""
 
-import time
-from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import joblib
-from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing, indexable
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._solvers import Indices, count_rows
-from ._plan import CandidateGroup, Parameters, last_step
+from ._nesting import Preprocessing
+from ._plan import CandidateGroup, Parameters
 
 
 @dataclass(frozen=True)
@@ -23,33 +20,6 @@ class Split:
     test: Indices
     fit_params: Parameters
     score_params: Parameters
-
-
-class Recorder(BaseEstimator):
-    """Takes the last step's place, so that the pipeline itself does the fitting and routing."""
-
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Keep the arguments."""
-        self.arguments_ = X, y, params
-        return self
-
-    def get_metadata_routing(self) -> Any:
-        """Request what the real step requests."""
-        return get_routing_for_object(self.estimator)
-
-
-@dataclass(frozen=True)
-class Preprocessing:
-    """An estimator fitted up to its last step, and the arguments of that step's `fit`."""
-
-    estimator: Any
-    X: Any  # None if transforming the training rows gives the same
-    y: Any
-    fit_params: Parameters
-    seconds: float
 
 
 class FoldData:
@@ -89,12 +59,7 @@ class FoldData:
 
     def fit_preprocessing(self) -> Preprocessing:
         """Fit everything but the last step, on the training rows alone."""
-        start, whole = time.perf_counter(), clone(self.group.estimator)
-        whole.set_params(**{self.group.last_name: Recorder(last_step(whole)[1])})
-        X, y, params = self.training_arguments()
-        whole.fit(X, y, **params)
-        X, y, params = vars(last_step(whole)[1]).pop("arguments_")
-        self.preprocessing = Preprocessing(whole, X, y, params, time.perf_counter() - start)
+        self.preprocessing = Preprocessing.fit(self.group.estimator, *self.training_arguments())
         return self.preprocessing
 
     def without_rows(self, preprocessing: Preprocessing) -> Preprocessing:
@@ -118,28 +83,10 @@ class FoldData:
         """The split's `train` or `test` rows, as the last step gets them to predict."""
         if id(rows) not in self._transformed:
             X = self.X(rows)
-            self._transformed[id(rows)] = (
-                _transform(self.preprocessing.estimator, X) if self.preprocessing else X
-            )
+            fitted = self.preprocessing
+            self._transformed[id(rows)] = fitted.transform(X) if fitted else X
         return self._transformed[id(rows)]
 
     def whole(self, last: Any) -> Any:
         """The fitted candidate that ends in this fitted step."""
-        return _ending_in(self.preprocessing.estimator, last) if self.preprocessing else last
-
-
-def _transform(estimator: Any, X: Any) -> Any:
-    if isinstance(estimator, Recorder):
-        return X
-    for _, step in estimator.steps[:-1]:
-        if step is not None and step != "passthrough":
-            X = step.transform(X)
-    return _transform(estimator.steps[-1][1], X)
-
-
-def _ending_in(estimator: Any, last: Any) -> Any:
-    if isinstance(estimator, Recorder):
-        return last
-    estimator, (name, inner) = copy(estimator), estimator.steps[-1]
-    estimator.steps = [*estimator.steps[:-1], (name, _ending_in(inner, last))]
-    return estimator
+        return self.preprocessing.ending_in(last) if self.preprocessing else last

@@ -1,82 +1,57 @@
-"""Fit the candidates of one split: along paths of C, and from stored kernel values if faster."""
+"""Fit the candidates of one split, by the route that shares the most work."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any
+from functools import partial, wraps
+from typing import Any, NamedTuple
 
-import numpy as np
-import scipy.sparse as sp
+import joblib
 from sklearn.base import clone
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import check_cv
 
-from .._solvers import (
-    Fit,
-    Floats,
-    Fold,
-    KernelFunction,
-    Matrix,
-    PathValues,
-    calibrate,
-    centre_of,
-    count_rows,
-    cross_validate,
-    decision_values,
-    distances_or_products,
-)
-from ..svm import (
-    check_new_rows,
-    check_training,
-    convergence_log,
-    fitted_copy,
-    function_for,
-    options_for,
-    task_for,
-    wants_probabilities,
-)
+from .._solvers import WarmStart
+from ..svm import LinearSVC, LinearSVR, convergence_log, linear_path
 from ._data import FoldData
-from ._plan import CPath, is_own_svm
+from ._nesting import Preprocessing, inner_estimator, innermost, last_step, nested_name
+from ._path import PathTrainer
+from ._plan import CPath, Parameters, is_own_svm
 from ._report import Record
 from ._score import FoldScorer, Predictions, Scoring
+from ._stored import StoredKernels
 
-# Storing kernel values is faster than computing them only from these sizes on.
-LEAST_ENTRY_WORK = 250  # multiply-adds per kernel value
-LEAST_CANDIDATES = 3
-MATRIX_SHARE = 0.875  # of cache_size; the solver's blocks get the rest
+LEAST_CANDIDATES = 3  # for which storing kernel values is faster than computing them
+# These only clone their inner estimator and fit it, on data that does not depend on its parameters.
+KNOWN_WRAPPERS = CalibratedClassifierCV, TransformedTargetRegressor
 
-# |x|^2 + |z|^2 - 2 x.z suffers cancellation. Where the result is at least this share of the terms,
-# a kernel value errs by at most a few hundred roundings. Nearer pairs are computed directly.
-NEAR = 1e-3
-MOST_NEAR_PAIRS = 0.02  # beyond this share, computing them costs more than storing saves
-NEGLIGIBLE = 1e-30  # smaller kernel values make subnormal products, which are slow
-BATCH_VALUES = 1 << 16
 
-MOST_DECISION_VALUES = 1 << 21  # beyond this, the fitted SVM predicts in batches
-LEAST_PATH_WORK = 4e6  # multiply-adds of a prediction, from which updating the last one is faster
+class Fitted(NamedTuple):
+    """A candidate's last step, fitted."""
 
-# The fitted last step to score each part with, and why it has no certificate, if it has none.
-Fitted = tuple[Callable[[int], Any], str | None]
+    last_step_for: Callable[[int], Any]  # what to score with, given the position of a scored part
+    unconverged: str | None  # why it has no certificate
+    solution: WarmStart | None = None
 
 
 class FoldFitter:
     """Fits and scores paths of C on one split."""
 
     def __init__(self, data: FoldData, scoring: Scoring) -> None:
-        self.data, self.scorer, self.stored = data, FoldScorer(data, scoring), StoredKernels()
-        self.X, self.y, self.params = data.training_arguments()
+        self.split, self.scorer = data.split.number, FoldScorer(data, scoring)
+        cache_share = float(data.group.n_candidates >= LEAST_CANDIDATES)
+        self.fitter = StepFitter(*data.training_arguments(), cache_share, self.scorer)
 
-    def records(self, path: CPath) -> Iterator[Record]:
+    def records(self, path: CPath, starts: Mapping[int, WarmStart] | None) -> Iterator[Record]:
         """Yield each candidate's record. After a failure, the path starts again at the next C."""
-        is_direct = is_own_svm(path.estimator) and set(self.params) <= {"sample_weight"}
-        fits_from = self._along_path if is_direct else self._one_by_one
         fits = previous = None
         for position, candidate in enumerate(path.candidates):
-            record, start = Record(candidate, self.data.split.number), time.perf_counter()
-            fits = fits or fits_from(path.estimator, path.Cs[position:])
+            record, start = Record(candidate, self.split), time.perf_counter()
             try:
+                fits = fits or self.fitter.fits(path.tail(position), (starts or {}).get(candidate))
                 fitted = next(fits)
             except Exception as error:
                 record.fit_error, fits = self.scorer.scoring.failure(error), None
@@ -84,185 +59,126 @@ class FoldFitter:
             if previous and not record.fit_error and fitted is previous[0]:
                 record = replace(previous[1], candidate=candidate, fit_time=0.0, score_time=0.0)
             elif not record.fit_error:
-                last_step_for, record.unconverged = fitted
-                self.scorer.score(record, last_step_for)
+                record.unconverged = fitted.unconverged
+                record.solution = None if starts is None else fitted.solution
+                self.scorer.score(record, fitted.last_step_for)
                 previous = fitted, record
             yield record
 
-    def _one_by_one(self, estimator: Any, Cs: Sequence[Any]) -> Iterator[Fitted]:
-        """Ordinary fits, each on a copy of the data, which the estimator might overwrite."""
-        for C in Cs:
-            last = clone(estimator, safe=False)
-            last = last if C is None else last.set_params(C=C)
-            with convergence_log() as failures:
-                last.fit(
-                    *deepcopy((self.X,) if self.y is None else (self.X, self.y)), **self.params
-                )
-            yield (
-                partial(lambda fitted, part: fitted, last),
-                failures[0].cause if failures else None,
-            )
 
-    def _along_path(self, svm: Any, Cs: Sequence[Any]) -> Iterator[Fitted]:
+class StepFitter:
+    """Fits last steps on one training set."""
+
+    def __init__(
+        self, X: Any, y: Any, params: Parameters, cache_share: float, scorer: FoldScorer | None
+    ) -> None:
+        self.X, self.y, self.params, self.scorer = X, y, params, scorer
+        self.stored = StoredKernels(cache_share)
+        # For each set of rows that a wrapper fits its inner estimator on.
+        self._inner: dict[Hashable, tuple[Preprocessing, StepFitter]] = {}
+
+    def fits(self, path: CPath, init: WarmStart | None = None) -> Iterator[Fitted]:
+        """A fit per C of the path."""
+        if type(path.estimator) in KNOWN_WRAPPERS and (inner := inner_estimator(path.estimator)):
+            return self._wrapped(path, *inner)
+        if set(self.params) <= {"sample_weight"}:
+            if is_own_svm(path.estimator):
+                return self._kernel_path(path, init)
+            if type(path.estimator) in (LinearSVC, LinearSVR):
+                return self._linear_path(path)
+        return (self._fit(_with_C(path.estimator, C)) for C in path.Cs)
+
+    def _fit(self, estimator: Any) -> Fitted:
+        """An ordinary fit, on a copy of the data, which the estimator might overwrite."""
+        with convergence_log() as failures:
+            arguments = deepcopy((self.X,) if self.y is None else (self.X, self.y))
+            estimator.fit(*arguments, **self.params)
+        return Fitted(lambda part: estimator, failures[0].cause if failures else None)
+
+    def _kernel_path(self, path: CPath, init: WarmStart | None) -> Iterator[Fitted]:
         """Warm-started fits. One that a larger C does not change is yielded again."""
-        scorer, previous = self.scorer, None
+        scorer, svm, previous = self.scorer, path.estimator, None
         trainer = PathTrainer(svm, self.X, self.y, self.params.get("sample_weight"))
-        if scorer.needs_only_predictions and Predictions.can_replace(svm):
+        needs_only_predictions = scorer is not None and scorer.needs_only_predictions
+        if scorer and needs_only_predictions and Predictions.can_replace(svm):
             with suppress(Exception):  # scoring meets the same error, and reports it
-                trainer.watch([self.data.transformed(part.rows) for part in scorer.parts])
-        if self.data.group.n_candidates >= LEAST_CANDIDATES:
-            trainer.use(self.stored)
-        for C, fit in zip(Cs, trainer.fits(Cs), strict=True):
-            if fit is not previous or not scorer.needs_only_predictions:
-                previous, failure = fit, fit.report.failure
-                fitted = partial(trainer.last_step, fit, C), failure.cause if failure else None
+                trainer.watch([scorer.data.transformed(part.rows) for part in scorer.parts])
+        for C, fit in zip(path.Cs, trainer.fits(path.Cs, init, self.stored), strict=True):
+            if fit is not previous or not needs_only_predictions:
+                previous, failure, state = fit, fit.report.failure, fit.state
+                solution = None if failure else WarmStart(state.support, state.coef, state.C)
+                cause = failure.cause if failure else None
+                fitted = Fitted(partial(trainer.last_step, fit, C), cause, solution)
             yield fitted
 
+    def _linear_path(self, path: CPath) -> Iterator[Fitted]:
+        weights = self.params.get("sample_weight")
+        fits = linear_path(path.estimator, self.X, self.y, weights, path.Cs)
+        for _ in path.Cs:
+            with convergence_log() as failures:
+                svm = next(fits)
+            yield Fitted(
+                partial(lambda svm, part: svm, svm), failures[0].cause if failures else None
+            )
 
-class PathTrainer:
-    """Trains one SVM on one training set, for rising values of C."""
+    def _wrapped(self, path: CPath, name: str, inner: Any) -> Iterator[Fitted]:
+        """The wrapper runs its own `fit`, while each fit inside it continues a path of its own."""
+        inner_path = replace(path, estimator=last_step(inner)[1])
+        cache_share = self.stored.cache_share / _count_inner_fits(path.estimator)
+        paths: dict[Hashable, Iterator[Fitted]] = {}
+        current: dict[Hashable, Fitted] = {}
 
-    def __init__(self, svm: Any, X: Any, y: Any, sample_weight: Any) -> None:
-        self.svm, self.data = svm, check_training(svm, X, y, sample_weight)
-        self.task, self.options = task_for(svm, self.data), options_for(svm)
-        self.gram = self._own_gram = function_for(svm, self.data).gram(self.data.X)
-        self._rows: list[Matrix] = []
-        self._values: dict[int, PathValues] = {}
+        def fit_inner(position: int, X: Any, y: Any, params: Parameters) -> Any:
+            key = path.outside, joblib.hash((X, y, params))
+            if key not in self._inner:
+                steps = Preprocessing.fit(inner, X, y, params)
+                fitter = StepFitter(steps.X, steps.y, steps.fit_params, cache_share, None)
+                self._inner[key] = steps, fitter
+            steps, fitter = self._inner[key]
+            if key not in paths:
+                paths[key] = fitter.fits(inner_path.tail(position))
+            if key not in current:
+                current[key] = next(paths[key])
+            return steps.ending_in(current[key].last_step_for(0))
 
-    def watch(self, row_sets: Sequence[Any]) -> None:
-        """Name the rows that `last_step` will be scored on."""
-        checker = copy(self.svm)
-        vars(checker).update(self.data.features)
-        if len(self.task.pairs) * max(map(count_rows, row_sets)) <= MOST_DECISION_VALUES:
-            self._rows = [check_new_rows(checker, X) for X in row_sets]
-
-    def use(self, stored: "StoredKernels") -> None:
-        """Read kernel values from storage, if that is faster and fits in the SVM's cache."""
-        function, X, cache_bytes = self.gram.function, self.data.X, self.options.cache_bytes
-        if function.name == "linear" or function.definition.measure not in ("product", "distance"):
-            return
-        # The measures, and beside them first the centred rows and later one kernel's values.
-        n_bytes = 8 * sum(map(count_rows, [X, *self._rows])) * (X.shape[0] + max(X.shape))
-        is_worthwhile = self.gram.entry_work >= LEAST_ENTRY_WORK
-        if (
-            is_worthwhile
-            and n_bytes <= MATRIX_SHARE * cache_bytes
-            and (matrices := stored.matrices(function, X, self._rows))
-        ):
-            self.gram, self._rows = KernelFunction("precomputed").gram(matrices[0]), matrices[1:]
-            self.options = replace(self.options, cache_bytes=cache_bytes - n_bytes)
-
-    def fits(self, Cs: Sequence[Any]) -> Iterator[Fit]:
-        """Yield a fit per C. [None] stands for the SVM as it is."""
-        fold = Fold(self.gram, self.task, lambda fit: fit)
-        for C, [fit] in zip(
-            Cs, cross_validate([fold], self.options, Cs if Cs[0] else None), strict=True
-        ):
-            if wants_probabilities(self.svm):
-                rng = check_random_state(deepcopy(self.svm.random_state))  # as in a clone
-                yield calibrate(
-                    self.gram, replace(self.task, C=C or self.task.C), fit, self.options, rng
-                )
-            else:
-                yield fit
-
-    def estimator(self, fit: Fit, C: float | None) -> Any:
-        """The fitted SVM."""
-        model, svm = replace(fit.bare_model, function=self._own_gram.function), copy(self.svm)
-        if C is not None:
-            svm.C = C
-        return fitted_copy(
-            svm, self.data, self.task, replace(fit, gram=self._own_gram, bare_model=model)
-        )
-
-    def last_step(self, fit: Fit, C: float | None, part: int) -> Any:
-        """What to score one of the watched sets of rows with."""
-        if not self._rows:
-            return self.estimator(fit, C)
-        gram, rows, n_threads = self.gram, self._rows[part], self.options.n_threads
-        is_tiled = gram.function.name != "linear" and gram.function.definition.measure != "given"
-        if is_tiled and count_rows(rows) * len(self.task.y) * gram.entry_work >= LEAST_PATH_WORK:
-            path = self._values.setdefault(part, PathValues(gram, rows, n_threads))
-            values = path.update(fit.bare_model)
-        else:
-            values = decision_values(fit.model, rows, n_threads)
-        return Predictions(self.svm, fit.bare_model, values, cache(partial(self.estimator, fit, C)))
+        for position, C in enumerate(path.Cs):
+            wrapper = _with_C(path.estimator, C)
+            plain = getattr(wrapper, name)
+            setattr(wrapper, name, _fitted_by(partial(fit_inner, position), plain))
+            current.clear()
+            with joblib.parallel_config(backend="sequential"):
+                fitted = self._fit(wrapper)
+            setattr(wrapper, name, plain)
+            for key in self._inner.keys() - current.keys():  # such as the folds of an unseeded cv
+                del self._inner[key]
+                paths.pop(key, None)
+            causes = filter(None, (each.unconverged for each in current.values()))
+            yield fitted._replace(unconverged=next(causes, fitted.unconverged))
 
 
-class StoredKernels:
-    """One split's distances or dot products, which serve every gamma, and one kernel's values."""
-
-    def __init__(self) -> None:
-        self._measured: tuple[bool, int] | None = None
-        self._measures: Floats | None = None
-        self._function: KernelFunction | None = None
-        self._values = np.empty((0, 0))
-
-    def matrices(
-        self, function: KernelFunction, X: Matrix, others: Sequence[Matrix]
-    ) -> list[Floats] | None:
-        """K(X, X), then K(rows, X) for each of the others; None if storing them does not pay.
-
-        They are overwritten by the next call.
-        """
-        wanted = function.definition.measure == "distance", len(others)
-        if wanted != self._measured:
-            self._measured, self._measures, self._function = None, None, None
-            self._values = np.empty((0, 0))
-            self._measures, self._measured = _measure(X, others, distances=wanted[0]), wanted
-        if self._measures is None:
-            return None
-        if function != self._function:
-            self._evaluate(function, self._measures)
-        return np.split(self._values, np.cumsum([rows.shape[0] for rows in (X, *others)])[:-1])
-
-    def _evaluate(self, function: KernelFunction, measures: Floats) -> None:
-        if self._values.shape != measures.shape:
-            self._values = np.empty_like(measures)
-        for batch in _batches(measures):
-            with np.errstate(over="ignore", under="ignore"):
-                values = function.evaluate(measures[batch])
-            if function.definition.measure == "distance":
-                values[values < NEGLIGIBLE] = 0
-            self._values[batch] = values
-        self._function = function
+def _with_C(estimator: Any, C: Any) -> Any:
+    estimator = clone(estimator, safe=False)
+    if C is not None:
+        estimator.set_params(**{nested_name(innermost(estimator)[0], "C"): C})
+    return estimator
 
 
-def _measure(X: Matrix, others: Sequence[Matrix], distances: bool) -> Floats | None:
-    """The squared distances, or else the products, of all the rows with those of X."""
-    parts = [X, *others]
-    rows = np.concatenate([part.toarray() if sp.issparse(part) else part for part in parts])
-    n = X.shape[0]
-    measures = np.empty((len(rows), n))
-    with np.errstate(over="ignore", invalid="ignore"):
-        if distances:
-            rows -= centre_of(X)
-        np.matmul(rows[:n], rows[:n].T, out=measures[:n])  # in this form, exactly symmetric
-        np.matmul(rows[n:], rows[:n].T, out=measures[n:])
-        if distances and not _turn_into_distances(measures, rows):
-            return None
-    return measures if np.isfinite(measures.sum()) else None
+def _count_inner_fits(wrapper: Any) -> float:
+    """How many inner estimators share one `cache_size`; infinite if only the data can tell."""
+    try:
+        return float(check_cv(wrapper.cv).get_n_splits() + 1) if hasattr(wrapper, "cv") else 1
+    except (TypeError, ValueError):
+        return float("inf")
 
 
-def _turn_into_distances(products: Floats, rows: Floats) -> bool:
-    """Overwrite the products; give up, and return False, if too many of them cancel."""
-    norms = np.einsum("ij,ij->i", rows, rows)
-    n = products.shape[1]
-    allowance = MOST_NEAR_PAIRS * products.size + n
-    for batch in _batches(products):
-        terms = norms[batch, None] + norms[:n]
-        distances = products[batch]
-        distances *= -2
-        distances += terms
-        is_near = distances <= NEAR * terms
-        allowance -= np.count_nonzero(is_near)
-        if allowance < 0:
-            return False
-        for row in np.flatnonzero(is_near.any(axis=1)):
-            near = np.flatnonzero(is_near[row])
-            distances[row, near] = distances_or_products(rows[batch][row, None], rows[near], True)
-    return True
+def _fitted_by(fit_copy: Callable[[Any, Any, Parameters], Any], template: Any) -> Any:
+    """A clone whose `fit`, like that of its own clones, takes the state that `fit_copy` returns."""
+    estimator = clone(template)
 
+    @wraps(estimator.fit)  # wrappers look for `sample_weight` in the signature
+    def fit(X: Any, y: Any, **params: Any) -> Any:
+        estimator.__dict__ = dict(vars(fit_copy(X, y, params)))
+        return estimator
 
-def _batches(matrix: Floats) -> list[slice]:
-    return list(gen_batches(len(matrix), max(1, BATCH_VALUES // matrix.shape[1])))
+    estimator.fit, estimator.__sklearn_clone__ = fit, partial(_fitted_by, fit_copy, template)
+    return estimator

@@ -1,39 +1,40 @@
 """Group a search's candidates by the work that they can share."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from .._solvers import KERNELS
-from ..svm import ESTIMATORS, KernelSVM
+from ..svm import ESTIMATORS
+from ._nesting import innermost, last_step, nested_name
 
 Parameters: TypeAlias = Mapping[str, Any]
-
-# From "A Practical Guide to Support Vector Classification" (Hsu, Chang and Lin).
-GUIDE_C = [2.0**power for power in range(-5, 16, 2)]
-GUIDE_GAMMA = [2.0**power for power in range(-15, 4, 2)]
 
 
 @dataclass(frozen=True)
 class CPath:
-    """Candidates that differ only in the last step's C, in rising order. Often there is one."""
+    """Candidates that differ only in the SVM's C, in rising order. Often there is one."""
 
     estimator: Any  # the first candidate's last step
     candidates: list[int]
     Cs: list[Any]  # [None] for a single candidate that is fitted as it stands
+    outside: Hashable  # equal for paths that differ only in the SVM's own parameters
+
+    def tail(self, position: int) -> Self:
+        """The path from this position on."""
+        return replace(self, candidates=self.candidates[position:], Cs=self.Cs[position:])
 
     @property
     def kernel(self) -> tuple[Any, ...]:
         """Sorts paths by kernel, with the largest gamma, usually the slowest, first."""
+        _, svm = innermost(self.estimator)
         kind, gamma, *others = (
-            getattr(self.estimator, name, "") for name in ("kernel", "gamma", "degree", "coef0")
+            getattr(svm, name, "") for name in ("kernel", "gamma", "degree", "coef0")
         )
         return str(kind), -gamma if isinstance(gamma, Real) else 0, str(gamma), str(others)
 
@@ -42,6 +43,7 @@ class CPath:
 class CandidateGroup:
     """The candidates that have the same preprocessing: everything around the last step."""
 
+    key: Hashable  # equal for groups with the same preprocessing
     estimator: Any  # one of the candidates, whole
     last_name: str  # the parameter that holds the last step; empty if there is no preprocessing
     is_pairwise: bool  # whether X is a kernel matrix
@@ -57,42 +59,6 @@ def is_own_svm(estimator: object) -> bool:
     return type(estimator) in ESTIMATORS.values()
 
 
-def last_step(estimator: Any, in_subclasses: bool = False) -> tuple[str, Any]:
-    """The innermost last step of nested pipelines, and the parameter name that reaches it.
-
-    By default a subclass of Pipeline counts as a step, as it may pass its data on differently.
-    """
-    names = []
-    while type(estimator) is Pipeline or (in_subclasses and isinstance(estimator, Pipeline)):
-        if not estimator.steps or not hasattr(estimator.steps[-1][1], "fit"):
-            break
-        name, estimator = estimator.steps[-1]
-        names.append(name)
-    return "__".join(names), estimator
-
-
-def nested_name(*names: str) -> str:
-    """The name of a parameter of a parameter, as `set_params` takes it."""
-    return "__".join(filter(None, names))
-
-
-def default_grid(estimator: BaseEstimator) -> dict[str, list[float]]:
-    """The guide's values for C and gamma, as far as the SVM has them."""
-    name, svm = last_step(estimator, in_subclasses=True)
-    _require_svm([svm])
-    grid = {}
-    if hasattr(svm, "C"):
-        grid[nested_name(name, "C")] = GUIDE_C
-    if svm.kernel in KERNELS and "gamma" in KERNELS[svm.kernel].parameters:
-        grid[nested_name(name, "gamma")] = GUIDE_GAMMA
-    if not grid:
-        raise ValueError(
-            f"The default grid is over C and gamma, and {type(svm).__name__} with "
-            f"kernel={svm.kernel!r} has neither. Pass a param_grid."
-        )
-    return grid
-
-
 def with_parameters(estimator: Any, parameters: Parameters) -> Any:
     """An unfitted copy. Parameters may be estimators themselves, so they are copied too."""
     estimator = clone(estimator, safe=False)
@@ -105,22 +71,26 @@ def plan(estimator: BaseEstimator, candidates: Mapping[int, Parameters]) -> list
     is_routing = get_config()["enable_metadata_routing"]
     groups: dict[Hashable, CandidateGroup] = {}
     for indices, Cs in _paths(estimator, candidates):
-        whole = with_parameters(estimator, candidates[indices[0]])
+        parameters = candidates[indices[0]]
+        whole = with_parameters(estimator, parameters)
         name, last = last_step(whole)
-        preprocessing = {
-            key: value
-            for key, value in candidates[indices[0]].items()
-            if name and not key.startswith(f"{name}__") and (key != name or is_routing)
-        }
+        preprocessing = _outside(name, parameters)
+        if not is_routing:
+            preprocessing.pop(name, None)
         is_pairwise = isinstance(whole, BaseEstimator) and get_tags(whole).input_tags.pairwise
-        group = CandidateGroup(whole, name, is_pairwise, [])
-        group = groups.setdefault((_identity(preprocessing), name, is_pairwise), group)
-        group.paths.append(CPath(last, indices, Cs))
+        key = _identity(preprocessing), name, is_pairwise
+        group = groups.setdefault(key, CandidateGroup(key, whole, name, is_pairwise, []))
+        outside = _identity(_outside(innermost(whole)[0], parameters))
+        group.paths.append(CPath(last, indices, Cs, outside))
     for group in groups.values():
         group.paths.sort(key=lambda path: path.kernel)
-    paths = [path for group in groups.values() for path in group.paths]
-    _require_svm([last_step(path.estimator, in_subclasses=True)[1] for path in paths])
     return list(groups.values())
+
+
+def _outside(name: str, parameters: Parameters) -> dict[str, Any]:
+    """The parameters that are not those of the estimator with this name."""
+    inside = f"{name}__" if name else ""
+    return {key: value for key, value in parameters.items() if not key.startswith(inside)}
 
 
 def _paths(
@@ -133,8 +103,7 @@ def _paths(
         # Building an estimator is slow, and only values that are not numbers can replace a step.
         steps = {key: value for key, value in candidate.items() if not isinstance(value, Real)}
         if (key := _identity(steps)) not in C_names:
-            name, last = last_step(with_parameters(estimator, steps))
-            C_names[key] = nested_name(name, "C") if is_own_svm(last) else ""
+            C_names[key] = nested_name(innermost(with_parameters(estimator, steps))[0], "C")
         others = dict(candidate)
         C = others.pop(C_names[key], None)
         paths[_identity(others) if isinstance(C, Real) and float(C) > 0 else index].append(
@@ -152,12 +121,3 @@ def _identity(parameters: Parameters) -> Hashable:
         (key, type(value), value if isinstance(value, str | Real) else id(value))
         for key, value in parameters.items()
     )
-
-
-def _require_svm(last_steps: Sequence[object]) -> None:
-    if not any(isinstance(step, KernelSVM) for step in last_steps):
-        kinds = sorted({f"{type(step).__module__}.{type(step).__name__}" for step in last_steps})
-        raise TypeError(
-            "SVMSearchCV needs an estimator from mltk.svm, bare or as the last step of a Pipeline. "
-            f"Got {', '.join(kinds)}. For other estimators, use scikit-learn's GridSearchCV."
-        )

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
+from .._solvers import Floats, Indices, WarmStart
 from ._plan import Parameters
 
 MOST_NAMED = 3  # candidates, in a warning
@@ -37,6 +38,31 @@ class Record:
     train: Scores = field(default_factory=Scores)
     fit_error: str | None = None
     unconverged: str | None = None  # why, and what to do about it
+    solution: WarmStart | None = None  # if the task asked for it
+
+    def score(self, metric: Any) -> float:
+        """The test score by this metric, or else by the first; NaN after a failure."""
+        value = self.test.values
+        if isinstance(value, dict):
+            value = value[metric] if metric in list(value) else next(iter(value.values()))
+        return np.nan if value is None else value
+
+
+@dataclass(frozen=True)
+class Trials:
+    """All that a search has scored.
+
+    Attributes
+    ----------
+    stages, n_rows
+        Only from an adaptive search: per candidate, the last stage that it reached, and the
+        number of rows that it was trained on there. Its records are those of that stage.
+    """
+
+    candidates: Sequence[Parameters]
+    records: Sequence[Record]
+    stages: Sequence[int] | None = None
+    n_rows: Sequence[int] | None = None
 
 
 def metric_names(records: Sequence[Record]) -> list[str] | None:
@@ -46,21 +72,29 @@ def metric_names(records: Sequence[Record]) -> list[str] | None:
 
 
 def tabulate(
-    records: Sequence[Record],
-    candidates: Sequence[Parameters],
+    trials: Trials,
+    n_splits: int,
     names: Sequence[str] | None,
     parts: Sequence[str],
     error_score: Any,
 ) -> dict[str, Any]:
-    """The `cv_results_` of records sorted by candidate, then split."""
+    """The `cv_results_`. A split on which a candidate was not tried is NaN, and is in no mean."""
     results: dict[str, Any] = {}
+    candidates, records = trials.candidates, trials.records
+    cells = [record.candidate for record in records], [record.split for record in records]
+    is_tried = np.zeros((len(candidates), n_splits), dtype=bool)
+    is_tried[cells] = True
+    n_folds = is_tried.sum(axis=1)
+    effort = n_folds + n_splits * np.asarray(trials.stages or 0)
 
     def add(key: str, values: ArrayLike, by_split: bool = False) -> None:
-        table = np.array(values, dtype=float).reshape(len(candidates), -1)
+        table = np.full(is_tried.shape, np.nan)
+        table[cells] = values
         if by_split:
             results.update({f"split{k}_{key}": column for k, column in enumerate(table.T)})
         with np.errstate(invalid="ignore"):
-            results[f"mean_{key}"], results[f"std_{key}"] = table.mean(axis=1), table.std(axis=1)
+            results[f"mean_{key}"] = table.mean(axis=1, where=is_tried)
+            results[f"std_{key}"] = table.std(axis=1, where=is_tried)
 
     def value_of(scores: Scores, name: str) -> Any:
         if scores.values is None:
@@ -72,6 +106,8 @@ def tabulate(
     for name in dict.fromkeys(name for candidate in candidates for name in candidate):
         results[f"param_{name}"] = _parameter_column(name, candidates)
     results["params"] = list(candidates)
+    if trials.n_rows is not None:
+        results.update(n_rows=np.array(trials.n_rows), n_folds=n_folds)
     for name in names or ["score"]:
         for part in parts:
             add(f"{part}_{name}", [value_of(getattr(each, part), name) for each in records], True)
@@ -80,9 +116,15 @@ def tabulate(
                 message = f"One or more of the {part} scores are non-finite: {means}"
                 warnings.warn(message, stacklevel=STACK_LEVEL)
             if part == "test":
-                ranks = rankdata(np.where(np.isnan(means), np.inf, -means), method="min")
-                results[f"rank_test_{name}"] = ranks.astype(np.int32)
+                results[f"rank_test_{name}"] = _ranks(means, effort)
     return results
+
+
+def _ranks(means: Floats, effort: Indices) -> NDArray[np.int32]:
+    """Candidates tried on more rows or folds rank first, and those without a mean last."""
+    by_mean = rankdata(np.where(np.isnan(means), np.inf, -means), method="min")
+    keys = by_mean - len(means) * np.where(np.isnan(means), 0, effort)
+    return np.asarray(rankdata(keys, method="min"), dtype=np.int32)
 
 
 def _parameter_column(name: str, candidates: Sequence[Parameters]) -> np.ma.MaskedArray[Any, Any]:

@@ -3,21 +3,21 @@
 The results do not depend on how the work is cut into tasks, or on where they run.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent import futures
 from dataclasses import dataclass, replace
 from itertools import groupby
-from threading import Lock
 from typing import Any, Self, TypeAlias
 
 import joblib
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
-from tqdm.std import TqdmDefaultWriteLock, tqdm
 
-from .._solvers import CancelToken, default_thread_count, thread_scope
-from ._data import FoldData, Preprocessing, Split
+from .._solvers import CancelToken, WarmStart, default_thread_count, thread_scope
+from ..svm import ProgressBar
+from ._data import FoldData, Split
 from ._fit import FoldFitter
+from ._nesting import Preprocessing
 from ._plan import CandidateGroup, CPath
 from ._report import Record
 from ._score import Scoring
@@ -28,7 +28,16 @@ MOST_LOSSES = 3  # of the data on a cluster. Beyond that, the jobs probably kill
 
 @dataclass(frozen=True)
 class Task:
-    """Some paths of one group of candidates, on one split."""
+    """Some paths of one group of candidates, on one split.
+
+    Attributes
+    ----------
+    starts
+        By candidate, a solution on this split to start from. Unless this is None, each record
+        has its own solution.
+    has_turned
+        Given the records of a path so far, whether to leave out the rest.
+    """
 
     group: CandidateGroup
     split: Split
@@ -36,6 +45,8 @@ class Task:
     scoring: Scoring
     preprocessing: Preprocessing | str | None = None  # if already fitted; a traceback on failure
     is_remote: bool = False
+    starts: Mapping[int, WarmStart] | None = None
+    has_turned: Callable[[Sequence[Record]], bool] | None = None
 
     def run(self, X: Any, y: Any) -> Iterator[Record]:
         """Fit and score every candidate."""
@@ -48,9 +59,13 @@ class Task:
         data.preprocessing = fitted
         fitter = FoldFitter(data, self.scoring)
         for path in self.paths:
-            for record in fitter.records(path):
+            records = []
+            for record in fitter.records(path, self.starts):
                 record.fit_time += fitted.seconds / self.group.n_candidates if fitted else 0
+                records.append(record)
                 yield record
+                if self.has_turned and self.has_turned(records):
+                    break
 
     def preprocess(self, X: Any, y: Any) -> Iterator[Preprocessing | str | None]:
         """Fit only the preprocessing, for all the pieces of this task."""
@@ -77,18 +92,11 @@ class Task:
             return self.scoring.failure(error)
 
 
-class ProgressBar(tqdm):
-    """Counts fits."""
-
-    monitor_interval = 0  # tqdm's monitor is a thread that would outlive the search
-    _lock = TqdmDefaultWriteLock.th_lock  # the default one fixes multiprocessing's start method
-
-
 class Runner:
     """Runs tasks on one data set, and counts their fits on a progress bar."""
 
     def __init__(
-        self, X: Any, y: Any, n_jobs: int | None, pre_dispatch: int | str, bar: ProgressBar
+        self, X: Any, y: Any, n_jobs: int | None, pre_dispatch: int | str, bar: ProgressBar | None
     ) -> None:
         self.X, self.y, self.pre_dispatch, self.bar = X, y, pre_dispatch, bar
         self.n_workers = joblib.effective_n_jobs(n_jobs)
@@ -96,19 +104,31 @@ class Runner:
         self.backend, _ = get_active_backend(prefer="threads")
         shares_memory = getattr(self.backend, "supports_sharedmem", False)
         self.is_remote = self.n_workers > 1 and not shares_memory
-        self._bar_lock = Lock()
 
     def run(self, tasks: Sequence[Task]) -> list[Record]:
         """The records of all the tasks."""
+        n_fits = sum(len(path.candidates) for task in tasks for path in task.paths)
+        if self.bar is not None:
+            self.bar.expect(n_fits)
         # The last tasks are cut up so that the workers finish together. The others stay whole,
         # since each piece computes its own distances.
         whole, last = tasks[: -self.n_workers], tasks[-self.n_workers :]
-        cut = [task.pieces(2 * self.n_workers - 1) for task in last]
-        sharing = [each for each in cut if len(each) > 1 and each[0].group.last_name]
-        jobs = [replace(each[0], is_remote=self.is_remote).preprocess for each in sharing]
-        for pieces, fitted in zip(sharing, self._results(jobs), strict=True):
-            pieces[:] = [replace(piece, preprocessing=fitted) for piece in pieces]
-        return self._results([task.run for tasks in (whole, *cut) for task in tasks])
+        most = 2 * self.n_workers - 1
+        if most > 1 and any(len(task.paths) > 1 for task in last):
+            last = [piece for task in self.preprocessed(last) for piece in task.pieces(most)]
+        records = self._results([task.run for task in (*whole, *last)])
+        if self.bar is not None:
+            self.bar.expect(len(records) - n_fits)  # paths may have ended early
+        return records
+
+    def preprocessed(self, tasks: Sequence[Task]) -> list[Task]:
+        """The tasks, each with its preprocessing fitted."""
+        tasks = list(tasks)
+        due = [k for k, task in enumerate(tasks) if task.group.last_name and not task.preprocessing]
+        jobs = [replace(tasks[k], is_remote=self.is_remote).preprocess for k in due]
+        for k, fitted in zip(due, self._results(jobs), strict=True):
+            tasks[k] = replace(tasks[k], preprocessing=fitted)
+        return tasks
 
     def _results(self, jobs: Sequence[Job]) -> list[Any]:
         """All that the jobs yield, in order."""
@@ -118,27 +138,28 @@ class Runner:
         return [result for results in done for result in results]
 
     def _count(self, result: Any) -> Any:
-        with self._bar_lock:
-            self.bar.update(isinstance(result, Record))
+        if self.bar is not None and isinstance(result, Record):
+            self.bar.on_solved()
         return result
 
     def _on_threads(self, jobs: Sequence[Job]) -> list[list[Any]]:
         """Joblib's threads would keep running after an error or Ctrl-C, so these are our own."""
         n_workers, config, cancel = min(self.n_workers, len(jobs)), get_config(), CancelToken()
-        n_threads = max(1, default_thread_count() // n_workers)
+        n_cores, finished = default_thread_count(), list[Job]()
 
         def call(job: Job) -> list[Any]:
+            results, steps = list[Any](), job(self.X, self.y)
             # All three settings are per thread. A step's own n_jobs would oversubscribe the cores.
-            with (
-                config_context(**config),
-                thread_scope(n_threads, cancel),
-                joblib.parallel_config(backend="sequential"),
-            ):
-                results = []
-                for result in job(self.X, self.y):
-                    results.append(self._count(result))
+            with config_context(**config), joblib.parallel_config(backend="sequential"):
+                while True:
                     cancel.check()
-                return results
+                    n_busy = min(n_workers, len(jobs) - len(finished))  # idle workers' cores too
+                    with thread_scope(max(1, n_cores // n_busy), cancel):
+                        result = next(steps, job)
+                    if result is job:
+                        finished.append(job)
+                        return results
+                    results.append(self._count(result))
 
         pool = futures.ThreadPoolExecutor(n_workers)
         try:

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from inspect import signature
 from numbers import Real
@@ -34,13 +35,21 @@ class Scoring:
     sees_only_predictions
         Whether scikit-learn made all the scorers. Any other callable may look into the estimator,
         so it gets the whole fitted candidate and the raw rows.
+    metric
+        The name of the one that decides, if `refit` gives it.
     unweighted
         The scorers that take no `sample_weight`, by name; the name of a single one is None.
     """
 
     def __init__(
-        self, estimator: BaseEstimator, scoring: Any, error_score: float | str, with_train: bool
+        self,
+        estimator: BaseEstimator,
+        scoring: Any,
+        error_score: float | str,
+        with_train: bool,
+        refit: Any,
     ) -> None:
+        self.metric = refit if isinstance(refit, str) else None
         self.error_score, self.with_train = error_score, with_train
         self._combined = check_scoring(estimator, scoring, raise_exc=error_score == "raise")
         self.scorer: Scorer | dict[str, Scorer] = self._combined
@@ -78,6 +87,12 @@ class Scoring:
         elif values is not FAILED:
             scores.values = _number(values)
         return scores
+
+    def without_raising(self) -> "Scoring":
+        """The same, but a failure scores NaN."""
+        lenient = copy(self)
+        lenient.error_score = np.nan
+        return lenient
 
     def failure(self, error: Exception) -> str:
         """The traceback of the error being handled, which is raised instead if the user asked."""

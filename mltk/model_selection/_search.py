@@ -1,62 +1,28 @@
 """The search as an estimator: its parameters, the choice of the best candidate, and the refit."""
 
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
-from sklearn.utils import indexable
-from sklearn.utils.metadata_routing import process_routing
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler
+from sklearn.utils import check_random_state, indexable
 
-from .._solvers import canonical, count_rows
-from ..svm import Rule, VersionedEstimator, check_parameters, convergence_log
+from ..svm import VersionedEstimator, check_parameters, convergence_log, progress_bar
+from ._adaptive import adaptive_search
+from ._arguments import RULES, check_refit_metric, make_splits, route
 from ._data import Split
-from ._plan import Parameters, default_grid, plan, with_parameters
-from ._report import metric_names, report_failures, report_unconverged, tabulate
-from ._run import ProgressBar, Runner, Task
+from ._plan import Parameters, plan, with_parameters
+from ._ranges import default_grid
+from ._report import Trials, metric_names, report_failures, report_unconverged, tabulate
+from ._run import Runner, Task
 from ._score import Scoring
-
-# The splitter and the scorer check their own arguments.
-RULES = {
-    "estimator": Rule(
-        lambda value: hasattr(value, "fit") and not isinstance(value, type),
-        "an estimator instance, such as SVC()",
-    ),
-    "param_grid": Rule(
-        lambda value: value is None or isinstance(value, Mapping | list | tuple),
-        "a dict, a list of dicts, or None",
-    ),
-    "n_jobs": Rule(
-        lambda value: value is None or (isinstance(value, Integral) and value != 0),
-        "an integer other than 0, or None",
-    ),
-    "refit": Rule(
-        lambda value: isinstance(value, bool | np.bool_ | str) or callable(value),
-        "True or False, the name of a metric, or a callable",
-    ),
-    "verbose": Rule(
-        lambda value: isinstance(value, Integral | np.bool_) and int(value) >= 0,
-        "an integer of 0 or more",
-    ),
-    "pre_dispatch": Rule(
-        lambda value: isinstance(value, str) or (isinstance(value, Integral) and int(value) > 0),
-        "an integer above 0, or an expression such as '2*n_jobs'",
-    ),
-    "error_score": Rule(
-        lambda value: isinstance(value, Real) or (isinstance(value, str) and value == "raise"),
-        "'raise' or a number",
-    ),
-    "return_train_score": Rule(lambda value: isinstance(value, bool | np.bool_), "True or False"),
-}
 
 
 class SVMSearchCV(GridSearchCV, VersionedEstimator):
-    """Grid search for mltk's SVMs: `GridSearchCV`, with work shared between the candidates.
+    """Tune an SVM by cross-validation: `GridSearchCV` with shared work, or an adaptive search.
 
     It fits a pipeline's earlier steps once per split and setting of their own parameters, shares
     the kernel values of wide rows within the SVM's `cache_size`, and starts each C from the
@@ -66,10 +32,13 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
     Parameters
     ----------
     estimator : estimator
-        One of `mltk.svm`, bare or as the last step of a `Pipeline`.
+        One of `mltk.svm`: bare, as the last step of a `Pipeline`, or in a wrapper such as
+        `CalibratedClassifierCV`. Any other estimator gets ordinary fits, and needs a `param_grid`.
     param_grid : dict or list of dicts, default=None
-        The values to try for each parameter. The default is the grid of LIBSVM's guide, as far as
-        the SVM has its parameters: C = 2^-5, 2^-3, ..., 2^15 and gamma = 2^-15, 2^-13, ..., 2^3.
+        The values to try for each parameter. The random and adaptive strategies also take SciPy's
+        distributions. The adaptive default is ranges chosen from the data. The other default is
+        the grid of LIBSVM's guide, as far as the SVM has its parameters: C = 2^-5, 2^-3, ..., 2^15
+        and gamma = 2^-15, 2^-13, ..., 2^3.
     scoring : str, callable, list, tuple or dict, default=None
         One metric or several. The default is the estimator's `score`, which `OneClassSVM` lacks.
     n_jobs : int, default=None
@@ -88,12 +57,24 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         The score of a candidate whose fit or scoring fails.
     return_train_score : bool, default=False
         Whether to score the training rows too.
+    strategy : {"grid", "random", "adaptive"}, default="grid"
+        "grid" scores every candidate on every split. "random" scores those that
+        `RandomizedSearchCV` would draw. "adaptive" starts on a sample of the rows, and gives more
+        rows and folds to the best candidates and their neighbours alone. Of several metrics, it
+        follows the one that `refit` names, or else the first.
+    n_iter : int, default=10
+        For "random", the number of candidates. For "adaptive", the number of values that stand for
+        each distribution.
+    random_state : int, RandomState or None, default=None
+        Seeds the random candidates, and the adaptive search's samples.
 
     Attributes
     ----------
     cv_results_ : dict of arrays
         A row per candidate, with the columns of `GridSearchCV`. The times are those really spent:
-        work that is shared counts once.
+        work that is shared counts once. An adaptive search lists the candidates that it tried, each
+        with its scores on the most rows that it got, and adds the columns `n_rows` (training rows)
+        and `n_folds`. Those with more rows and folds rank first, and untried splits are NaN.
     best_estimator_ : estimator
         The best candidate, fitted on all the data. Needs `refit`.
     best_index_ : int
@@ -101,7 +82,8 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
     best_params_ : dict
         Its parameters.
     best_score_ : float
-        Its mean test score. Absent if `refit` is a callable.
+        Its mean test score, which is optimistic for being the best of many. Absent
+        if `refit` is a callable.
     scorer_ : callable or dict of callables
         The scorer, or one per metric.
     multimetric_ : bool
@@ -136,6 +118,9 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         pre_dispatch: int | str = "2*n_jobs",
         error_score: float | str = np.nan,
         return_train_score: bool = False,
+        strategy: str = "grid",
+        n_iter: int = 10,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -149,9 +134,12 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
             error_score=error_score,
             return_train_score=return_train_score,
         )
+        self.strategy = strategy
+        self.n_iter = n_iter
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Score every candidate on every split, and refit the best.
+        """Score the candidates by cross-validation, and refit the best.
 
         Parameters
         ----------
@@ -176,30 +164,23 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
             Once, for all the fits that raised.
         """
         check_parameters("SVMSearchCV", vars(self), RULES)
-        grid = default_grid(self.estimator) if self.param_grid is None else self.param_grid
-        candidates = list(ParameterGrid(grid))
-        if not candidates:
+        if isinstance(self.param_grid, Sequence) and not self.param_grid:
             raise ValueError("No fits were performed: param_grid has no candidates.")
-        groups = plan(self.estimator, dict(enumerate(candidates)))
-        scoring = Scoring(
-            self.estimator, self.scoring, self.error_score, bool(self.return_train_score)
-        )
+        with_train = bool(self.return_train_score)
+        scoring = Scoring(self.estimator, self.scoring, self.error_score, with_train, self.refit)
         names = list(scoring.scorer) if isinstance(scoring.scorer, dict) else None
-        _check_refit_metric(self.refit, names)
-        splits = self._splits(X, y, *self._route(params, scoring))
+        check_refit_metric(self.refit, names)
+        splits = make_splits(self.estimator, self.cv, X, y, *route(self, params, scoring))
 
-        tasks = [Task(group, split, group.paths, scoring) for group in groups for split in splits]
-        n_fits = len(candidates) * len(splits)
-        with ProgressBar(
-            desc="SVMSearchCV", total=n_fits, unit="fit", disable=not self.verbose
-        ) as bar:
-            records = Runner(X, y, self.n_jobs, self.pre_dispatch, bar).run(tasks)
-        records.sort(key=lambda record: (record.candidate, record.split))
+        with progress_bar("SVMSearchCV", "fit", bool(self.verbose)) as bar:
+            runner = Runner(X, y, self.n_jobs, self.pre_dispatch, bar)
+            trials = self._try_candidates(splits, scoring, runner)
+        records = sorted(trials.records, key=lambda record: (record.candidate, record.split))
         report_failures(records, self.error_score)
         names = names or metric_names(records)  # a callable tells only by what it returns
-        _check_refit_metric(self.refit, names)
+        check_refit_metric(self.refit, names)
         parts = ["test", "train"] if scoring.with_train else ["test"]
-        results = tabulate(records, candidates, names, parts, self.error_score)
+        results = tabulate(trials, len(splits), names, parts, self.error_score)
 
         fitted = self._choose(results, bool(names))
         fitted.update(cv_results_=results, scorer_=scoring.scorer)
@@ -209,50 +190,23 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
                 fitted |= self._refit(fitted["best_params_"], X, y, splits[0].fit_params)
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = kept | fitted
-        report_unconverged(records, candidates, not refit_failures)
+        report_unconverged(records, trials.candidates, not refit_failures)
         return self
 
-    def _route(
-        self, params: Parameters, scoring: Scoring
-    ) -> tuple[Parameters, Parameters, Parameters]:
-        """The metadata for the estimator, the splitter and the scorer."""
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params)
-            return (
-                dict(routed.estimator.fit),
-                dict(routed.splitter.split),
-                dict(routed.scorer.score),
+    def _try_candidates(self, splits: list[Split], scoring: Scoring, runner: Runner) -> Trials:
+        if self.strategy == "adaptive":
+            rng = check_random_state(self.random_state)
+            return adaptive_search(
+                self.estimator, self.param_grid, splits, scoring, runner, self.n_iter, rng
             )
-        fit_params = dict(params)
-        groups, weights = fit_params.pop("groups", None), params.get("sample_weight")
-        for scorer in () if weights is None else scoring.unweighted.values():
-            warnings.warn(
-                f"The scoring {getattr(scorer, '__name__', scorer)} does not support "
-                "sample_weight, so the fits are weighted and its scores are not.",
-                stacklevel=3,
-            )
-        return fit_params, {"groups": groups}, {} if weights is None else {"sample_weight": weights}
-
-    def _splits(
-        self,
-        X: Any,
-        y: Any,
-        fit_params: Parameters,
-        split_params: Parameters,
-        score_params: Parameters,
-    ) -> list[Split]:
-        if X is None:
-            raise ValueError("SVMSearchCV needs data, but X is None.")
-        X, y = indexable(canonical(X), y)  # refuses a malformed sparse X before SciPy indexes it
-        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        rows, splits = np.arange(count_rows(X)), []
-        for number, sides in enumerate(splitter.split(X, y, **split_params)):
-            # A splitter may give masks, lists or negative indices.
-            train, test = (rows[np.asarray(side)] if len(side) else rows[:0] for side in sides)
-            splits.append(Split(number, train, test, fit_params, score_params))
-        if not splits:
-            raise ValueError("No fits were performed: cv gave no splits. Is it a used-up iterator?")
-        return splits
+        grid = default_grid(self.estimator) if self.param_grid is None else self.param_grid
+        if self.strategy == "random":
+            candidates = list(ParameterSampler(grid, self.n_iter, random_state=self.random_state))
+        else:
+            candidates = list(ParameterGrid(grid))
+        groups = plan(self.estimator, dict(enumerate(candidates)))
+        tasks = [Task(group, split, group.paths, scoring) for group in groups for split in splits]
+        return Trials(candidates, runner.run(tasks))
 
     def _choose(self, results: dict[str, Any], is_multimetric: bool) -> dict[str, Any]:
         """The attributes that name the best candidate."""
@@ -286,12 +240,3 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
     def set_callbacks(self) -> None:
         """Absent, so that scikit-learn knows not to count on its callbacks here."""
         raise AttributeError("SVMSearchCV calls no callbacks. For progress, set verbose=1.")
-
-
-def _check_refit_metric(refit: Any, metrics: Sequence[str] | None) -> None:
-    """With several metrics, `refit` must say how to choose."""
-    if metrics and refit and not callable(refit) and refit not in metrics:
-        raise ValueError(
-            "For multi-metric scoring, the parameter refit must be set to a scorer key "
-            f"({', '.join(map(repr, metrics))}), a callable or False. Got {refit!r}."
-        )

@@ -17,6 +17,7 @@ from ._input import TrainingData as TrainingData
 from ._input import check_new_rows as check_new_rows
 from ._input import check_training as check_training
 from ._input import row_weights as row_weights
+from ._input import training_data as training_data
 from ._linear import LinearSVC, LinearSVR, l1_min_c
 from ._linear_base import LinearSVM as LinearSVM
 from ._linear_base import linear_path as linear_path
@@ -26,6 +27,7 @@ from ._parameters import Rule as Rule
 from ._parameters import check_parameters as check_parameters
 from ._pickling import VersionedEstimator as VersionedEstimator
 from ._regression import SVR, NuSVR
+from ._reporting import ProgressBar as ProgressBar
 from ._reporting import ProgressBar as ProgressBar
 from ._reporting import convergence_log as convergence_log
 from ._reporting import progress_bar as progress_bar

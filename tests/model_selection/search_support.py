@@ -1,7 +1,10 @@
 """Small data sets, and the comparison of a search with scikit-learn's `GridSearchCV`."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 
@@ -10,6 +13,21 @@ from mltk.model_selection import SVMSearchCV
 
 TIGHT = 1e-8  # a tol at which a warm and a cold start predict alike
 GRID = {"C": [10, 0.1, 1], "gamma": [0.02, 0.3]}
+
+
+class NotingScaler(TransformerMixin, BaseEstimator):
+    fits: ClassVar[list] = []
+
+    def __init__(self, factor=1):
+        self.factor = factor
+
+    def fit(self, X, y=None):
+        self.fits.append((self.factor, X.tobytes()))
+        self.scale_ = self.factor / X.std(axis=0)
+        return self
+
+    def transform(self, X):
+        return X * self.scale_
 
 
 def classes(n_rows=90, n_features=5, n_classes=2):

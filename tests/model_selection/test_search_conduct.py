@@ -1,8 +1,10 @@
 """Progress, Ctrl-C, warnings, errors, and the use of the cores."""
 
 import _thread
+import multiprocessing
 import pickle
 import threading
+import warnings
 
 import joblib
 import numpy as np
@@ -11,9 +13,11 @@ from search_support import GRID, assert_same_scores, classes, like_grid_search, 
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
 from threadpoolctl import threadpool_info
 
-from mltk._solvers import default_thread_count
+from mltk._solvers import default_thread_count, thread_scope
 from mltk.model_selection import SVMSearchCV
 from mltk.svm import SVC, NuSVC
 
@@ -31,12 +35,21 @@ def test_the_progress_bar_counts_every_fit(capsys, n_jobs):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-@pytest.mark.parametrize(("n_rows", "n_values"), [(200_000, 2), (200, 3000)], ids=["few", "many"])
-def test_ctrl_c_stops_the_search_and_its_threads(n_jobs, n_rows, n_values):
+@pytest.mark.parametrize(
+    ("n_rows", "n_values", "verbose", "strategy"),
+    [
+        (200_000, 2, 0, "grid"),
+        (200, 3000, 0, "grid"),
+        (200_000, 2, 1, "grid"),
+        (200_000, 2, 0, "adaptive"),
+    ],
+)
+def test_ctrl_c_stops_the_search_and_its_threads(n_jobs, n_rows, n_values, verbose, strategy):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(n_rows, 8)), rng.integers(2, size=n_rows)
-    grid = {"gamma": np.linspace(0.01, 0.02, n_values)}
-    search, before = SVMSearchCV(SVC(C=1e4), grid, n_jobs=n_jobs), set(threading.enumerate())
+    model, grid = SVC(C=1e4, verbose=verbose), {"gamma": np.linspace(0.01, 0.02, n_values)}
+    search = SVMSearchCV(model, grid, n_jobs=n_jobs, strategy=strategy)
+    before = set(threading.enumerate())
     timer = threading.Timer(1, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
@@ -82,12 +95,22 @@ def test_a_bad_C_fails_alone():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"estimator": svm.SVC()}, TypeError, "needs an estimator from mltk.svm"),
+        (
+            {"estimator": svm.SVC(), "param_grid": None},
+            TypeError,
+            "needs an estimator from mltk.svm",
+        ),
         ({"estimator": SVC}, ValueError, "an estimator instance"),
         ({"param_grid": {"c": [1]}}, ValueError, "Invalid parameter 'c'"),
         ({"param_grid": {"C": 1}}, TypeError, "needs to be a list"),
         ({"param_grid": {"C": [-1]}}, ValueError, "All the 5 fits failed"),
         ({"param_grid": []}, ValueError, "no candidates"),
+        ({"param_grid": {"C": 1}, "strategy": "adaptive"}, TypeError, "needs to be a list"),
+        ({"param_grid": {"c": [1]}, "strategy": "adaptive"}, ValueError, "Invalid parameter 'c'"),
+        ({"param_grid": {"C": [-1]}, "strategy": "adaptive"}, ValueError, "All the 5 fits failed"),
+        ({"strategy": "best"}, ValueError, "'grid', 'random' or 'adaptive'"),
+        ({"n_iter": 0}, ValueError, "n_iter"),
+        ({"random_state": -1}, ValueError, "random_state"),
         ({"n_jobs": 0}, ValueError, "n_jobs"),
         ({"cv": iter([])}, ValueError, "no splits"),
         ({"scoring": ["accuracy", "f1"]}, ValueError, "refit must be set"),
@@ -98,15 +121,54 @@ def test_bad_arguments_are_named(arguments, error, message):
         SVMSearchCV(**{"estimator": SVC(), "param_grid": GRID, **arguments}).fit(X, y)
 
 
-def test_the_search_divides_the_cores_among_its_workers(monkeypatch):
-    counts, blas_before = [], threadpool_info()
-    on_training(
-        monkeypatch, lambda options, _: counts.append(options.n_threads or default_thread_count())
+class OwnPipeline(Pipeline):
+    pass
+
+
+class OwnSVC(SVC):
+    pass
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(),
+        OwnSVC(),
+        OwnPipeline([("svm", SVC())]),
+        make_pipeline(make_pipeline(SVC())),
+        OneVsRestClassifier(SVC(), n_jobs=2),
+    ],
+    ids=repr,
+)
+def test_the_search_divides_the_cores_among_its_workers(monkeypatch, model):
+    counts, together = [], threading.Barrier(3, timeout=60)
+
+    def observe(options, _):
+        counts.append(options.n_threads or default_thread_count())
+        together.wait()
+
+    on_training(monkeypatch, observe)
+    with thread_scope(6):
+        SVMSearchCV(model, {}, cv=3, n_jobs=3, refit=False, error_score="raise").fit(X, y)
+    assert counts == [2, 2, 2]
+
+
+@pytest.mark.parametrize("strategy", ["grid", "adaptive"])
+def test_a_search_leaves_the_settings_of_the_process_alone(strategy):
+    def settings():
+        start_method = multiprocessing.get_start_method(allow_none=True)
+        return list(warnings.filters), threadpool_info(), start_method
+
+    def is_unchanged(*_):
+        return settings() == before
+
+    before = settings()
+    search = SVMSearchCV(
+        SVC(), {"C": [1]}, scoring=is_unchanged, cv=2, verbose=1, strategy=strategy
     )
-    n_cores = default_thread_count()
-    SVMSearchCV(SVC(), {"C": [1]}, cv=n_cores + 1, n_jobs=-1, refit=False).fit(*classes(4000))
-    assert set(counts) == {1}
-    assert threadpool_info() == blas_before
+    assert search.fit(X, y).best_score_ == 1
+    assert search.set_params(n_jobs=2).fit(X, y).best_score_ == 1
+    assert is_unchanged()
 
 
 def test_worker_processes_share_the_cores_and_give_the_same_scores():

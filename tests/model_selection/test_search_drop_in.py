@@ -51,12 +51,13 @@ CASES = [
 ]
 
 
-def test_the_public_surface_is_that_of_grid_search():
+def test_the_public_surface_extends_that_of_grid_search():
     assert mltk.model_selection.__all__ == ["SVMSearchCV"]
     ours, theirs = (signature(kind).parameters for kind in (SVMSearchCV, GridSearchCV))
-    assert [(each.name, each.kind) for each in ours.values()] == [
+    assert [(each.name, each.kind) for each in ours.values()][: len(theirs)] == [
         (each.name, each.kind) for each in theirs.values()
     ]
+    assert list(ours)[len(theirs) :] == ["strategy", "n_iter", "random_state"]
     for name in list(theirs)[2:]:
         assert repr(ours[name].default) == repr(theirs[name].default)
 
@@ -206,6 +207,18 @@ def test_text():
 
 def test_a_precomputed_kernel():
     like_grid_search(SVC(kernel="precomputed", tol=TIGHT), {"C": [0.1, 9]}, rbf_kernel(X), y)
+
+
+def test_a_grid_may_make_a_pipelines_kernel_precomputed():
+    grid = {"svc__kernel": ["precomputed", "rbf"], "svc__C": [0.1, 9]}
+    like_grid_search(make_pipeline(SVC(tol=TIGHT)), grid, rbf_kernel(X), y)
+
+
+@pytest.mark.filterwarnings("ignore:The scoring")
+def test_a_metric_that_takes_any_keyword_is_not_weighted():
+    scorer = make_scorer(lambda true, predicted, **more: accuracy_score(true, predicted, **more))
+    with pytest.warns(UserWarning, match="so the fits are weighted and its scores are not"):
+        like_grid_search(SVC(tol=TIGHT), GRID, X, y, {"sample_weight": WEIGHTS}, scoring=scorer)
 
 
 def test_steps_that_are_parameters_themselves():

@@ -7,6 +7,7 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 from search_support import GRID, assert_same_scores, classes, prefixed
+from sklearn.base import clone
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -65,6 +66,14 @@ def test_the_same_scores_as_locally_from_every_worker(client):
     assert_same_scores(found, search_with("roc_auc").fit(X, y), atol=0)
     pids = {pid for split in range(N_SPLITS) for pid in where[f"split{split}_test_score"]}
     assert sorted(pids) == worker_pids(client)
+
+
+def test_the_adaptive_search_takes_the_same_course_as_locally(client):
+    search = search_with("roc_auc").set_params(strategy="adaptive", param_grid=None, random_state=0)
+    with joblib.parallel_config(backend="dask", scatter=[X, y]):
+        found = clone(search).fit(X, y)
+    assert found.cv_results_["params"] == search.fit(X, y).cv_results_["params"]
+    assert_same_scores(found, search, atol=0)
 
 
 def test_scattered_data_is_sent_once(client, monkeypatch):

@@ -2,7 +2,6 @@
 
 import tracemalloc
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -11,40 +10,25 @@ from numpy.testing import assert_allclose
 from search_support import (
     GRID,
     TIGHT,
+    NotingScaler,
     assert_same_scores,
     classes,
     like_grid_search,
     on_training,
     prefixed,
 )
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_blobs
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 
 from mltk._solvers import PathValues, decision_values
 from mltk.compare import kkt_violations
-from mltk.model_selection import SVMSearchCV, _fit
+from mltk.model_selection import SVMSearchCV, _stored
 from mltk.svm import SVC, SVR, NuSVR
 
 X, y = classes()
 WIDE_X, WIDE_Y = classes(120, 400, n_classes=3)
 WIDE_GRID = {"C": [0.3, 3, 30], "gamma": [0.001, 0.004]}
-
-
-class NotingScaler(TransformerMixin, BaseEstimator):
-    fits: ClassVar[list] = []
-
-    def __init__(self, factor=1):
-        self.factor = factor
-
-    def fit(self, X, y=None):
-        self.fits.append((self.factor, X.tobytes()))
-        self.scale_ = self.factor / X.std(axis=0)
-        return self
-
-    def transform(self, X):
-        return X * self.scale_
 
 
 @pytest.fixture
@@ -58,14 +42,14 @@ def solutions(monkeypatch):
 @pytest.fixture
 def measurings(monkeypatch):
     """For each attempt to store a fold's distances or products, whether it succeeded."""
-    found, original = [], _fit._measure
+    found, original = [], _stored._measure
 
     def spy(*args, **kwargs):
         measures = original(*args, **kwargs)
         found.append(measures is not None)
         return measures
 
-    monkeypatch.setattr(_fit, "_measure", spy)
+    monkeypatch.setattr(_stored, "_measure", spy)
     return found
 
 

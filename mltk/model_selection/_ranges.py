@@ -1,0 +1,164 @@
+"""What to search when the user gives no grid."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import joblib
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import _safe_indexing
+
+from .._solvers import KERNELS, Floats, measures_between
+from ..svm import (
+    KernelSVM,
+    LinearSVM,
+    TrainingData,
+    check_training,
+    row_weights,
+    task_for,
+    training_data,
+)
+from ._data import FoldData
+from ._nesting import innermost, nested_name
+from ._plan import with_parameters
+from ._space import Axis, Space
+
+# From "A Practical Guide to Support Vector Classification" (Hsu, Chang and Lin).
+GUIDE = {
+    "C": [2.0**power for power in range(-5, 16, 2)],
+    "gamma": [2.0**power for power in range(-15, 4, 2)],
+}
+MEASURED_ROWS = 200  # whose distances set the scale of gamma
+
+
+def default_grid(estimator: Any) -> dict[str, list[float]]:
+    """The guide's values for C and gamma, as far as the SVM has them."""
+    name, svm = _find_svm(estimator)
+    if not (names := [each for each in _tunable(svm) if each in GUIDE]):
+        raise ValueError(
+            f"The default grid is over C and gamma, and {type(svm).__name__} with "
+            f"kernel={svm.kernel!r} has neither. Pass a param_grid."
+        )
+    return {nested_name(name, each): GUIDE[each] for each in names}
+
+
+def default_space(data: FoldData, rng: np.random.RandomState) -> Space:
+    """Ranges around the scales of one split's training rows, as they reach the SVM.
+
+    Each axis reaches far beyond its scanned part, so the search can follow an edge that wins.
+    """
+    name, svm = _find_svm(data.group.estimator)
+    seen = _as_seen_by_svm(data, name, svm)
+    rows = np.flatnonzero(seen.weights)
+    size = _typical_measure(svm, seen.X, np.sort(rng.permutation(rows)[:MEASURED_ROWS]))
+    spread = _spread(seen.y[rows], seen.weights[rows]) if is_regressor(svm) else 1.0
+    names, axes = _tunable(svm), []
+    if "C" in names:
+        # Only a kernel with a gamma is of the order of one. Larger weights act as a larger C.
+        unit = (1 if "gamma" in names else size) * seen.weights[rows].mean()
+        is_squared = getattr(svm, "loss", "") == "squared_epsilon_insensitive"
+        scale = (1 if is_squared else spread) / unit
+        axes.append(_powers_of_two("C", scale, range(-12, 21, 2), range(0, 11, 2)))
+    if "epsilon" in names:
+        axes.append(_powers_of_two("epsilon", spread, range(-12, 1), range(-3, -2)))
+    if "gamma" in names:
+        is_local = KERNELS[svm.kernel].measure != "product"
+        scanned = range(-5, 6, 2) if is_local else range(-5, 2, 2)
+        axes.append(_powers_of_two("gamma", 1 / size, range(-15, 16), scanned))
+    if "nu" in names:
+        shares = [*2 ** np.arange(-10, 0, 0.5), 0.85]
+        nus = [float(f"{share * _largest_nu(svm, seen):.3g}") for share in shares]
+        axes.append(Axis("nu", nus, range(len(nus) - 5, len(nus) - 1, 2)))
+    return Space([[replace(axis, name=nested_name(name, axis.name)) for axis in axes]])
+
+
+def _find_svm(estimator: Any) -> tuple[str, Any]:
+    name, svm = innermost(estimator)
+    if not isinstance(svm, KernelSVM | LinearSVM):
+        raise TypeError(
+            "Without a param_grid, SVMSearchCV needs an estimator from mltk.svm: bare, at the end "
+            f"of a Pipeline, or in a wrapper. Got {type(svm).__module__}.{type(svm).__name__}."
+        )
+    return name, svm
+
+
+def _tunable(svm: Any) -> list[str]:
+    """The parameters that matter most. NuSVR's nu changes its size more than its score."""
+    names = ["C" if hasattr(svm, "C") else "nu", *["epsilon"] * hasattr(svm, "epsilon")]
+    kernel = getattr(svm, "kernel", None)
+    if isinstance(kernel, str) and kernel in KERNELS and "gamma" in KERNELS[kernel].parameters:
+        names.append("gamma")
+    return names
+
+
+class Reached(BaseException):
+    """Ends a fit as it reaches the SVM, and carries the arguments. No wrapper catches it."""
+
+
+def _as_seen_by_svm(data: FoldData, name: str, svm: Any) -> TrainingData:
+    """The arguments of the SVM's `fit`, validated, after all the steps and wrappers around it."""
+
+    def fit(X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> None:
+        raise Reached(X, y, sample_weight)
+
+    probe = with_parameters(svm, {})
+    probe.fit, probe.__sklearn_clone__ = fit, lambda: probe
+    whole = with_parameters(data.group.estimator, {name: probe}) if name else probe
+    X, y, params = data.training_arguments()
+    try:
+        with joblib.parallel_config(backend="sequential"):
+            whole.fit(X, y, **params)
+    except Reached as reached:
+        X, y, weights = reached.args
+    else:
+        raise ValueError(f"{type(whole).__name__} did not fit its SVM. Pass a param_grid.")
+    if isinstance(svm, KernelSVM):
+        return check_training(svm, X, y, weights)
+    X, y = training_data(with_parameters(svm, {}), X, y)
+    return TrainingData(X, y, row_weights(weights, len(y)), {})
+
+
+def _typical_measure(svm: Any, X: Any, rows: Any) -> float:
+    """Half the median distance between these rows, in the kernel's own measure.
+
+    For a kernel of dot products it is the median squared length. A median ignores far outliers.
+    """
+    kernel = getattr(svm, "kernel", "linear")
+    if callable(kernel) or kernel == "precomputed":
+        few = _safe_indexing(X, rows)
+        K = kernel(few, few) if callable(kernel) else few[:, rows]
+        K = K.toarray() if sp.issparse(K) else np.asarray(K)
+        measures = (K.diagonal()[:, None] + K.diagonal() - 2 * K) / 2
+    elif (measure := "distance" if kernel == "linear" else KERNELS[kernel].measure) == "product":
+        measures = measures_between(X[rows], X[rows], measure).diagonal()
+    else:
+        measures = measures_between(X[rows], X[rows], measure) / 2
+    usable = measures[(measures > 0) & np.isfinite(measures)]
+    return float(np.median(usable)) if usable.size else 1.0
+
+
+def _spread(y: Floats, weights: Floats) -> float:
+    """The targets' standard deviation."""
+    y = y.astype(float)
+    deviations = y - np.average(y, weights=weights)
+    return float(np.sqrt(np.average(deviations**2, weights=weights))) or 1.0
+
+
+def _largest_nu(svm: Any, data: TrainingData) -> float:
+    """A classifier's nu is feasible up to twice the smaller class's share of any pair."""
+    if not is_classifier(svm):
+        return 1.0
+    task = task_for(svm, data)
+    totals = np.bincount(task.y, task.row_weights)
+    least = totals[totals > 0].min()
+    return float(2 * least / (least + totals.max()))
+
+
+def _powers_of_two(name: str, scale: float, powers: range, scanned: range) -> Axis:
+    """The scale, rounded to a power of two, times each of these powers."""
+    middle = round(float(np.clip(math.log2(scale) if scale else 0, -900, 900)))
+    first, last = powers.index(scanned[0]), powers.index(scanned[-1])
+    positions = range(first, last + 1, max(1, scanned.step // powers.step))
+    return Axis(name, [2.0 ** (middle + power) for power in powers], positions)

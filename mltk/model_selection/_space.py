@@ -1,0 +1,163 @@
+"""The candidates of an adaptive search, as the cells of grids with ordered axes."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from numbers import Real
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid
+
+from ._plan import Parameters
+
+Move: TypeAlias = dict[int, int]  # the change in position, by axis
+
+MOST_SCANNED = 11  # values of a numeric parameter, as many as the guide's grid has
+MOST_PATHS = 48  # in the scan of one grid
+N_DRAWS = 1000  # from a distribution, to find its quantiles
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One parameter's values, and the positions of those that the first scan tries."""
+
+    name: str
+    values: Sequence[Any]
+    scanned: range
+    is_ordered: bool = True
+
+    @classmethod
+    def of(cls, name: str, values: Sequence[Any]) -> Self:
+        """Numbers are sorted, and scanned at even steps. Other values are all scanned."""
+        if not all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
+            return cls(name, values, range(len(values)), is_ordered=False)
+        values = sorted({(type(value), value): value for value in values}.values())
+        step = math.ceil(len(values) / MOST_SCANNED)
+        return cls(name, values, range((len(values) - 1) % step // 2, len(values), step))
+
+    @cached_property
+    def role(self) -> str:
+        """The name that the SVM knows a numeric parameter by."""
+        return self.name.rpartition("__")[2] if self.is_ordered else ""
+
+
+class Cell(NamedTuple):
+    """A candidate: its grid, and its position on each of that grid's axes."""
+
+    grid: int
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Space:
+    """Several grids, each a list of axes."""
+
+    grids: Sequence[Sequence[Axis]]
+
+    @classmethod
+    def of(cls, param_grid: Any, n_values: int, rng: np.random.RandomState) -> Self:
+        """The user's grids, with each distribution replaced by `n_values` of its quantiles."""
+
+        def listed(values: Any) -> Any:
+            if not hasattr(values, "rvs"):
+                return values
+            try:
+                draws = list(values.rvs(size=max(N_DRAWS, n_values), random_state=rng))
+            except TypeError:  # RandomizedSearchCV asks for no more than single draws
+                draws = [values.rvs(random_state=rng) for _ in range(max(N_DRAWS, n_values))]
+            draws = sorted(draws) if isinstance(draws[0], Real) else draws
+            return [draws[int((k + 0.5) * len(draws) / n_values)] for k in range(n_values)]
+
+        grids = [
+            {name: listed(grid[name]) for name in sorted(grid)}
+            if isinstance(grid, Mapping)
+            else grid
+            for grid in ([param_grid] if isinstance(param_grid, Mapping) else param_grid)
+        ]
+        ParameterGrid(grids)  # raises if they are malformed
+        return cls([[Axis.of(*item) for item in grid.items()] for grid in grids])
+
+    def parameters(self, cell: Cell) -> Parameters:
+        """The cell's values, by name."""
+        return {axis.name: axis.values[position] for axis, position in self._on_axes(cell)}
+
+    def path(self, cell: Cell) -> Hashable:
+        """Equal for cells that differ only in C."""
+        return cell.grid, *(at for axis, at in self._on_axes(cell) if axis.role != "C")
+
+    def family(self, cell: Cell) -> Hashable:
+        """Equal for cells that differ only in numbers, and not in the kernel, for example."""
+        return cell.grid, *(at for axis, at in self._on_axes(cell) if not axis.is_ordered)
+
+    def doublings_of_C(self, cell: Cell) -> float:
+        """The binary logarithm of the cell's C; zero if it has no proper one."""
+        Cs = (axis.values[position] for axis, position in self._on_axes(cell) if axis.role == "C")
+        return sum(math.log2(C) for C in Cs if 0 < C < math.inf)
+
+    def eccentricity(self, cell: Cell) -> float:
+        """How many of the scan's steps the cell lies from the middle of its grid."""
+        return sum(
+            abs(position - (axis.scanned[0] + axis.scanned[-1]) / 2) / axis.scanned.step
+            for axis, position in self._on_axes(cell)
+            if axis.is_ordered
+        )
+
+    def distance(self, cell: Cell, other: Cell) -> tuple[int, int] | None:
+        """Positions apart off the path of C, and along it; None if more than the SVM differs."""
+        if cell.grid != other.grid:
+            return None
+        off = along = 0
+        for (axis, at), there in zip(self._on_axes(cell), other.positions, strict=True):
+            if axis.role == "C":
+                along += abs(at - there)
+            elif axis.role in ("gamma", "nu", "epsilon"):
+                off += abs(at - there)
+            elif at != there:
+                return None
+        return off, along
+
+    def scan(self, rng: np.random.RandomState) -> list[Cell]:
+        """The cells to begin with: whole paths of C, or a balanced sample of many such paths."""
+        cells = set()
+        for number, axes in enumerate(self.grids):
+            paths: list[list[Sequence[int]]] = [[axis.scanned for axis in axes]]
+            if math.prod(len(axis.scanned) for axis in axes if axis.role != "C") > MOST_PATHS:
+                paths = [[] for _ in range(MOST_PATHS)]
+                for axis in axes:
+                    drawn = rng.permutation(np.resize(rng.permutation(axis.scanned), MOST_PATHS))
+                    for path, position in zip(paths, drawn.tolist(), strict=True):
+                        path.append(axis.scanned if axis.role == "C" else [position])
+            cells |= {Cell(number, positions) for path in paths for positions in product(*path)}
+        return sorted(cells)
+
+    def step_sizes(self, cell: Cell) -> list[tuple[int, ...]]:
+        """Steps for every axis of the cell's grid, from half of the scan's down to one position."""
+        steps = [axis.scanned.step for axis in self.grids[cell.grid]]
+        shifts = range(1, max(2, max(steps, default=1).bit_length()))
+        return [tuple(max(1, step >> shift) for step in steps) for shift in shifts]
+
+    def moves(self, cell: Cell, steps: Sequence[int]) -> list[Move]:
+        """The moves to the cells around one."""
+        axes, moves = self.grids[cell.grid], list[Move]()
+        for k, (axis, position) in enumerate(self._on_axes(cell)):
+            others = (at - position for at in axis.scanned if at != position)
+            moves += [{k: step} for step in ((-steps[k], steps[k]) if axis.is_ordered else others)]
+        # Good models lie on a ridge, along which a larger C makes up for a smaller gamma.
+        for j, k, sign in product(range(len(axes)), range(len(axes)), (-1, 1)):
+            if (axes[j].role, axes[k].role) == ("C", "gamma"):
+                moves.append({j: sign * steps[j], k: -sign * steps[k]})
+        return moves
+
+    def moved(self, cell: Cell, move: Move) -> Cell:
+        """The cell that a move leads to, as far as the axes reach."""
+        positions = (
+            min(max(0, at + move.get(k, 0)), len(axis.values) - 1)
+            for k, (axis, at) in enumerate(self._on_axes(cell))
+        )
+        return Cell(cell.grid, tuple(positions))
+
+    def _on_axes(self, cell: Cell) -> Iterator[tuple[Axis, int]]:
+        return zip(self.grids[cell.grid], cell.positions, strict=True)
