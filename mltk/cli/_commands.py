@@ -91,6 +91,8 @@ def grid() -> Parser:
         meaning = f"{name}'s powers of two as begin,end,step; null keeps -{flags[-1]}"
         _option(parser, f"-{flags} --{flags} RANGE", kind.exponents, default, meaning)
     _option(parser, "-v --folds N", kind.integer(2), "5", "the number of folds")
+    meaning = "try only promising points, on growing samples; the default ranges follow the data"
+    parser.add_argument("--adaptive", action="store_true", help=meaning)
     _option(parser, "--scoring NAME", str, None, "a scorer of scikit-learn's, such as roc_auc")
     _option(parser, "-out --scores FILE", kind.path_or_null, None, "write every point's score")
     _option(parser, "-png --plot FILE", kind.path_or_null, None, "draw the heat map")
@@ -145,7 +147,7 @@ def overview() -> str:
             "\nexample:",
             "  mltk train -c 2 train.txt train.model",
             "  mltk predict test.txt train.model predictions.txt",
-            "  mltk grid --scale --label species --model iris.model iris.csv",
+            "  mltk grid --adaptive --scale --label species --model iris.model iris.csv",
             "  mltk predict new.csv iris.model predictions.csv",
         ]
     )

@@ -1,64 +1,69 @@
 """`mltk grid`."""
 
+import math
 from argparse import Namespace
-from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
-from .._solvers import KERNELS, Floats, Indices
-from ..io import KERNEL_OF_TYPE, REGRESSOR_TYPES, replacing, write_lines
-from ..model_selection import SVMSearchCV
+from .._solvers import KERNELS
+from ..io import KERNEL_OF_TYPE, replacing, write_lines
 from ..plot import SearchHeatMapDisplay, imported
-from ._console import print_results, shows_progress, warn
+from ._console import print_results, warn
 from ._parser import UsageError
+from ._search import Grid, Point, is_error, search
 from ._training import Training
 from ._usage import picture_format
 
-Axes = dict[str, list[float]]  # each searched parameter's powers of two, rising
-FLAGS = {"C": "log2c", "gamma": "log2g"}
+RANGE_FLAGS = {"C": "log2c", "gamma": "log2g"}
+OTHER_FLAGS = {"epsilon": "-p", "nu": "-n"}  # which only an adaptive search chooses
 
 
 def run(args: Namespace) -> None:
     """Print the best point and its score, and write the files that were asked for."""
-    _check_scoring(args.scoring)
+    _check_flags(args)
     figure = imported("matplotlib.figure").Figure(layout="constrained") if args.plot else None
-    axes, training = _axes(args), Training(args)
-    scores, place = _search(args, training, axes)
-    places = dict(zip(axes, np.unravel_index(place, scores.shape), strict=True))
-    best = {name: 2.0 ** axes[name][places[name]] for name in axes}
-    print_results(args, [" ".join(map(str, [*best.values(), _rounded(scores.flat[place])]))])
+    training, ranges = Training(args), _ranges(args)
+    grid = {name: values for name, values in ranges.items() if _has_effect(args, name)}
+    # A parameter without effect shows one value, since scripts count on its place in the line.
+    shown = {name: values[0] for name, values in ranges.items()}
+    points = [
+        point._replace(parameters=shown | point.parameters)
+        for point in search(args, training, None if _chooses_ranges(args) else grid)
+    ]
+    # The first of equals has the smallest C and then gamma, which is the smoothest model.
+    best = min(points, key=attrgetter("rank"))
+    print_results(args, _result_lines(best))
 
-    point = {"C": args.cost, "gamma": training.function.gamma} | best
     if args.scores:
-        write_lines(args.scores, _score_lines(axes, scores))
+        write_lines(args.scores, map(_score_line, points))
+    chosen: dict[str, Any] = {"C": args.cost, "gamma": training.function.gamma} | best.parameters
+    training.function = replace(training.function, gamma=chosen.pop("gamma"))
+    training.task = replace(training.task, **chosen)
     if args.model:
-        training.task = replace(training.task, C=point["C"])
-        training.function = replace(training.function, gamma=point["gamma"])
         training.save(args.model)
     if figure:
-        C, gamma = ([2.0**power for power in axes.get(name, [])] or [point[name]] for name in FLAGS)
-        _draw(args, figure, C, gamma, scores, place)
+        _draw(args, figure, training, points, best)
 
 
-def _check_scoring(name: str | None) -> None:
-    if name is not None and name not in get_scorer_names():
-        similar = get_close_matches(name, get_scorer_names()) or ["balanced_accuracy", "r2"]
-        raise UsageError(
-            f"scikit-learn has no scorer {name!r}; it has {', '.join(similar)} and more"
-        )
+def _check_flags(args: Namespace) -> None:
+    if (name := args.scoring) is not None and name not in get_scorer_names():
+        similar = ", ".join(get_close_matches(name, get_scorer_names()) or ["accuracy", "r2"])
+        raise UsageError(f"scikit-learn has no scorer {name!r}; it has {similar} and more")
+    for name, flag in (("cost", "log2c"), ("gamma", "log2g")):
+        if name in args.given and getattr(args, flag):
+            warn(
+                args, f"-{flag[-1]} is ignored, since it is searched. To keep it, add -{flag} null."
+            )
 
 
-def _axes(args: Namespace) -> Axes:
-    """A parameter without effect keeps one value, since scripts count on its place in the line."""
-    axes = {name: sorted(getattr(args, flag) or []) for name, flag in FLAGS.items()}
-    return {
-        name: axes[name][: None if _has_effect(args, name) else 1] for name in axes if axes[name]
-    }
+def _ranges(args: Namespace) -> Grid:
+    powers = {name: sorted(getattr(args, flag) or []) for name, flag in RANGE_FLAGS.items()}
+    return {name: [2.0**power for power in powers[name]] for name in powers if powers[name]}
 
 
 def _has_effect(args: Namespace, name: str) -> bool:
@@ -67,105 +72,28 @@ def _has_effect(args: Namespace, name: str) -> bool:
     return args.type not in ("nu_svc", "one_class")
 
 
-def _is_error(args: Namespace) -> bool:
-    """Whether the score is the mean squared error, of which less is better."""
-    return args.type in REGRESSOR_TYPES and not args.scoring
+def _chooses_ranges(args: Namespace) -> bool:
+    """Whether the search may take its ranges from the data, and with them choose epsilon or nu."""
+    if not args.adaptive or args.type == "one_class":  # the least nu would always score best
+        return False
+    other = {"epsilon_svr": "epsilon", "nu_svc": "nu"}.get(args.type)
+    return not args.given & {*RANGE_FLAGS.values(), other}
 
 
-def _search(args: Namespace, training: Training, axes: Axes) -> tuple[Floats, int]:
-    """Each point's score, which is NaN if it was not tried, and the flat index of the best.
-
-    Without --scoring, a score is over all held-out rows together, as `train -v` reports it.
-    """
-    folds, lone_folds = _split_off_lone_folds(training)
-    if args.scoring and not folds:
-        raise ValueError("--scoring needs a fold that has two classes to train on.")
-    if args.scoring and lone_folds:
-        warn(args, f"{len(lone_folds)} fold(s) have one class to train on, and are not scored.")
-    scores, best = np.zeros([len(powers) for powers in axes.values()]), 0
-    if folds:
-        search = _fitted_search(args, training, axes, folds)
-        sizes = np.array([1 if args.scoring else len(rows) for rows in folds])
-        scores, best = _tabulated(search, axes, sizes, scores.shape)
-    if args.scoring:
-        return scores, best
-    if _is_error(args):
-        return 0 - scores, best
-    lone_rows = np.concatenate([np.arange(0), *lone_folds])
-    is_right = training.held_out_predictions(lone_folds) == training.y if lone_folds else lone_rows
-    n_right = scores * (len(training.y) - len(lone_rows)) + is_right[lone_rows].sum()
-    return 100 * n_right / len(training.y), best
+def _result_lines(best: Point) -> list[str]:
+    """Any further flag that the search chose, and then the last line of grid.py."""
+    values = best.parameters
+    further = [f"{flag} {values[name]}" for name, flag in OTHER_FLAGS.items() if name in values]
+    numbers = [*(values[name] for name in RANGE_FLAGS if name in values), _rounded(best.score)]
+    return [*further, " ".join(map(str, numbers))]
 
 
-def _split_off_lone_folds(training: Training) -> tuple[list[Indices], list[Indices]]:
-    """The folds, and apart those that leave a single class to train on, which estimators refuse."""
-    task, folds = training.task, training.requested_folds()
-    if task.classes is None:
-        return folds, []
-    is_lone = np.array([len(set(task.y[task.without(rows).row_weights > 0])) < 2 for rows in folds])
-    return list(compress(folds, ~is_lone)), list(compress(folds, is_lone))
-
-
-def _fitted_search(args: Namespace, training: Training, axes: Axes, folds: list[Indices]) -> Any:
-    task, scoring, labels = training.task, args.scoring, None
-    if args.type in REGRESSOR_TYPES:
-        y, scoring = task.y, scoring or "neg_mean_squared_error"
-    elif task.classes is None:  # no other label can equal a one-class prediction
-        y, scoring = np.where(abs(task.y) == 1, task.y, 0).astype(int), scoring or "accuracy"
-    elif scoring:  # f1 takes 1 as positive and roc_auc the larger label, so make them the same
-        labels = np.argsort(np.argsort(task.classes))
-        y = labels[task.y]
-    else:
-        y, scoring = task.y, _accuracy_of_most_probable if args.probability else "accuracy"
-    threads = 1 if args.threads else None
-    prefix, rows = "svm__" * args.scale, np.arange(len(y))
-    search = SVMSearchCV(
-        training.estimator(
-            labels, n_threads=threads, probability=args.probability, random_state=args.seed
-        ),
-        {
-            prefix + name: [2.0**power for power in axes[name]]
-            for name in axes
-            if _has_effect(args, name)
-        },
-        scoring=scoring,
-        n_jobs=args.threads or -1,
-        refit=False,
-        cv=[(np.delete(rows, held_out), held_out) for held_out in folds],
-        verbose=int(shows_progress(args)),
-        error_score="raise",
-    )
-    try:
-        return search.fit(training.X, y)
-    except (AttributeError, ValueError) as error:
-        if not args.scoring:
-            raise
-        needs_probabilities = "predict_proba" in str(error) and task.classes is not None
-        cause = "It needs probabilities, so add -b 1." if needs_probabilities else error
-        raise ValueError(f"The search by {args.scoring} failed. {cause}") from error
-
-
-def _accuracy_of_most_probable(estimator: Any, X: Any, y: Indices) -> float:
-    return float(np.mean(estimator.classes_[estimator.predict_proba(X).argmax(axis=1)] == y))
-
-
-def _tabulated(search: Any, axes: Axes, sizes: Indices, shape: Any) -> tuple[Floats, int]:
-    """The scores on the grid, with the folds weighted by these sizes, and the best one's index."""
-    results = search.cv_results_
-    by_fold = np.array([results[f"split{fold}_test_score"] for fold in range(len(sizes))])
-    scores = np.reshape(sizes @ by_fold / sizes.sum(), shape)
-    if np.isnan(scores).all():
-        raise ValueError("The score is undefined on some fold, so there is no best point.")
-    # The first of equals has the smallest C and then gamma, which is the smoothest model.
-    is_best = np.isclose(scores, np.nanmax(scores), rtol=1e-12, atol=0)
-    return scores, int(is_best.argmax())
-
-
-def _score_lines(axes: Axes, scores: Floats) -> Iterator[str]:
-    for places, score in np.ndenumerate(scores):
-        point = (f"{FLAGS[name]}={axes[name][at]:g}" for name, at in zip(axes, places, strict=True))
-        if not np.isnan(score):
-            yield f"{' '.join(point)} rate={_rounded(score)}\n"
+def _score_line(point: Point) -> str:
+    words = [
+        f"{RANGE_FLAGS[name]}={math.log2(value):g}" if name in RANGE_FLAGS else f"{name}={value}"
+        for name, value in (point.parameters | point.effort).items()
+    ]
+    return f"{' '.join(words)} rate={_rounded(point.score)}\n"
 
 
 def _rounded(score: float) -> float:
@@ -174,17 +102,30 @@ def _rounded(score: float) -> float:
 
 
 def _draw(
-    args: Namespace, figure: Any, C: list[float], gamma: list[float], scores: Floats, best: int
+    args: Namespace, figure: Any, training: Training, points: list[Point], best: Point
 ) -> None:
+    def cell_of(point: Point) -> tuple[float, float]:
+        values = point.parameters
+        return values.get(name, float(training.task.C)), values.get(
+            "gamma", training.function.gamma
+        )
+
+    name = "nu" if "nu" in best.parameters else "C"
+    # Where epsilon varies too, a cell shows the point that ranks highest.
+    ranked = [*sorted(points, key=attrgetter("rank"), reverse=True), best]
+    score_of = {cell_of(point): point.score for point in ranked}
+    rows, columns = (sorted(set(values)) for values in zip(*score_of, strict=True))
+    scores = [[score_of.get((row, column), np.nan) for column in columns] for row in rows]
     display = SearchHeatMapDisplay(
-        scores=scores.reshape(len(C), len(gamma)),
-        x_values=gamma,
-        y_values=C,
-        score_name=args.scoring or ("Mean squared error" if _is_error(args) else "Accuracy (%)"),
-        best=divmod(best, len(gamma)),
+        scores=scores,
+        x_values=columns,
+        y_values=rows,
+        y_name=name,
+        score_name=args.scoring or ("Mean squared error" if is_error(args) else "Accuracy (%)"),
+        best=(rows.index(cell_of(best)[0]), columns.index(cell_of(best)[1])),
     )
     # The colours span the better half of the scores, which for errors is the lower.
-    colours: Any = {"cmap": "viridis_r", "vmax": np.nanmedian(scores)} if _is_error(args) else {}
+    colours: Any = {"cmap": "viridis_r", "vmax": np.nanmedian(scores)} if is_error(args) else {}
     display.plot(figure.subplots(), **colours)
     with replacing(args.plot) as draft:
         figure.savefig(draft, format=picture_format(args.plot))

@@ -21,6 +21,14 @@ class UsageError(Exception):
     """A mistake on the command line."""
 
 
+class _Store(argparse.Action):
+    """Stores a value, and notes in `given` that it is not the default."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: Any = None) -> None:
+        setattr(args, self.dest, value)
+        args.given = args.given | {self.dest}
+
+
 class Parser(argparse.ArgumentParser):
     """The parser of one command. `-h` is left free, since to LIBSVM it means shrinking."""
 
@@ -35,7 +43,8 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self.refused: dict[str, str] = {}  # LIBSVM's flags that have no use here, and why
-        self.set_defaults(prog=self.prog)
+        self.set_defaults(prog=self.prog, given=frozenset())
+        self.register("action", None, _Store)
         self._conditional: list[tuple[argparse.Action, Any, Condition]] = []
 
     def check_only_if(self, action: argparse.Action, condition: Condition) -> None:

@@ -103,6 +103,43 @@ def test_scoring_is_scikit_learns_with_the_larger_label_positive(name, scoring):
     assert out.split()[:2] == list(map(str, search.best_params_.values()))
 
 
+@pytest.mark.parametrize(
+    ("options", "chosen"),
+    [("-s 0", ""), ("-s 1", "-n"), ("-s 2", ""), ("-s 3", "-p"), ("-s 3 -p 0.3", ""), ("-s 4", "")],
+)
+def test_the_adaptive_search_prints_flags_that_give_its_score_and_its_model(options, chosen):
+    data_for(TYPES[int(options.split()[1])], n_rows=40)
+    options += " -e 1e-7 --scale"
+    *further, last = run(f"grid --adaptive {options} -v 2 --model best data").splitlines()
+    assert [line.split()[0] for line in further] == chosen.split()
+    C, gamma, score = last.split()
+    options += f" -c {C} -g {gamma} {' '.join(further)}"
+    line = run(f"train {options} -v 2 data").splitlines()[0]
+    assert float(score) == pytest.approx(float(line.split()[-1].rstrip("%")), rel=1e-4)
+    run(f"train {options} data model")
+    assert Path("best").read_text() == Path("model").read_text()
+
+
+def test_the_adaptive_ranges_follow_the_data_unless_they_are_given():
+    pytest.importorskip("matplotlib")
+    y = np.arange(60) % 2
+    X = 1e6 * (y + np.random.default_rng(0).normal(0, 0.1, 60))
+    write_data("data", as_rows(X[:, None]), y)
+    assert run("grid --adaptive -v 2 -png map.svg data").endswith(" 100.0\n")
+    assert "Best: 100 at C" in Path("map.svg").read_text("utf-8")
+    assert float(run("grid --adaptive -v 2 -log2c 0,1,1 -out scores data").split()[-1]) < 70
+    assert {(c, rows, folds) for c, _, rows, folds, _ in saved_scores()} == {(0, 30, 2), (1, 30, 2)}
+
+
+def test_a_value_that_the_search_replaces_gets_a_warning():
+    data_for("SVC", n_rows=20)
+    err = attempt("grid -c 1 -g 2 -log2g null -log2c 0,0,1 data").err
+    assert (
+        err
+        == "mltk grid: warning: -c is ignored, since it is searched. To keep it, add -log2c null.\n"
+    )
+
+
 def test_the_default_grid_and_null():
     data_for("SVC", n_rows=20)
     run("grid -v 2 -out scores -png null data")
