@@ -136,6 +136,12 @@ class _Header:
         self._need("label", "nr_sv")
         if "probA" in fields or "probB" in fields:
             self._need("probA", "probB")
+            self._require(
+                "rho",
+                not np.isin(fields["rho"], list(INFINITE_RHO.values())).any(),
+                "is infinite, which leaves the probabilities undefined. Train without the rows "
+                "of the class of weight zero, or without -b 1",
+            )
         self._require("label", len(set(fields["label"])) == fields["nr_class"], "repeats a label")
         total, expected = fields["nr_sv"].sum(), fields["total_sv"]
         self._require("nr_sv", total == expected, f"sums to {total}, but total_sv is {expected}")

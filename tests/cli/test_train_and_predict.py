@@ -91,6 +91,12 @@ def test_a_class_of_weight_zero_is_never_predicted(labels):
         assert_array_equal(np.loadtxt("out"), Model(path).predict(test_rows)[0])
 
 
+def test_libsvms_probabilities_for_a_class_of_weight_zero_are_refused():
+    rows, y, _ = files_for("SVC", labels=(7, -3, 2))
+    train("theirs", rows, y, "-w7 0 -b 1")
+    assert "probabilities undefined" in attempt("predict -b 1 test theirs out").err
+
+
 def test_a_linear_model_that_the_file_cannot_hold_gets_a_warning():
     X, y, _ = problem("SVC", "linear")
     write_data("data", as_rows(X + 1.7e9), y)
