@@ -15,6 +15,7 @@ prediction            Decision values.
 multiclass            Turns those into votes and probabilities, with loops in `one_vs_one`.
 linear/               The solvers of `LinearSVC` and `LinearSVR`, which need no kernel matrix.
 dual/                 Solves a batch of problems, one by one. `decomposition.pyx` is the outer loop.
+interior/, linalg/    The interior-point method for badly conditioned problems; its factorisations.
 kernels/              Computes blocks and products of a kernel matrix, tile by tile.
 parallel/, simd/      The thread pool; the vector loops in C.
 

@@ -48,7 +48,9 @@ def calibrate(
         return fit.report
 
     # A fold of nu-SVC is the C-SVC that has the same boundary, since nu may be infeasible on it.
-    has_boundary = fit.report.outcome != Outcome.COLLAPSED
+    outcome, violation_in_margins = fit.report.outcome, fit.report.violation * fit.report.C
+    is_arbitrary = (outcome == Outcome.UNRESOLVED) & (violation_in_margins > 1)
+    has_boundary = (outcome != Outcome.COLLAPSED) & ~is_arbitrary
     c_task = replace(task, svm_type="c_svc", C=np.where(has_boundary, fit.report.C, 0))
     init = WarmStart(fit.state.support, fit.state.coef, is_support_known=True)
     folds = [

@@ -18,6 +18,10 @@ CAUSE_AND_CURE = {
         "the margin collapsed: at this nu the classes overlap, and the boundary is arbitrary. "
         "Raise nu, or rescale the features"
     ),
+    Outcome.UNRESOLVED: (
+        "the margin collapsed, or is so small that the boundary is still uncertain. "
+        "Raise nu, or lower tol for a longer fit"
+    ),
 }
 
 
@@ -76,6 +80,8 @@ class Report:
         reached = f"at a KKT violation of {violation[worst]:.3g} (tol={self.tol:g})"
         if outcome[worst] == Outcome.COLLAPSED:
             reached = "without a margin"
+        elif violation[worst] + 2 * accuracy[worst] < self.tol:
+            reached += ", which is large beside the decision values"
         elif not float(f"{violation[worst]:.3g}") > self.tol:
             reached = (
                 f"at a KKT violation of up to "

@@ -61,11 +61,11 @@ tol : float, default=1e-3
 shrinking : bool, default=True
     Whether to set settled variables aside. It changes the time, not the optimum.
 cache_size : float, default=200
-    The most memory to spend on kernel values, in MB.
+    The most memory to spend on kernel values and their factors, in MB.
 verbose : bool, default=False
     Whether to show a progress bar.
 max_iter : int, default=-1
-    The most pair steps per sub-problem, or -1 for no limit.
+    The most pair steps and interior-point iterations per sub-problem, or -1 for no limit.
 n_threads : int, default=None
     The most threads to use. By default, the cores that the process may use, up to
     ``OMP_NUM_THREADS``. The model is the same for any number.
@@ -98,7 +98,7 @@ probA_, probB_ : ndarray of shape (n_pairs,)
     A pair's first class has probability ``1 / (1 + exp(A * value + B))``, where the value is
     positive for that class. Empty unless `probability` is True.
 n_iter_ : ndarray of shape (n_pairs,)
-    The pair steps taken.
+    The steps taken, as `max_iter` counts them.
 """,
     "single_attributes": """
 n_support_ : ndarray of shape (1,)
@@ -106,7 +106,7 @@ n_support_ : ndarray of shape (1,)
 dual_coef_ : {ndarray, sparse matrix} of shape (1, n_SV)
     Their coefficients; sparse if X was.
 n_iter_ : int
-    The pair steps taken.
+    The steps taken, as `max_iter` counts them.
 """,
     "common_attributes": """
 support_ : ndarray of shape (n_SV,)

@@ -165,7 +165,7 @@ def test_the_certificate_holds_for_the_predictions(name, kernel):
     n_certified = 0
     for seed in range(ROUNDS * (3 if kernel == "linear" else 1)):
         case = fitted_case(name, kernel, seed)
-        if not case.model.fit_status_ and np.max(case.model.n_iter_) < case.model.max_iter:
+        if not case.model.fit_status_:
             check(case)
             n_certified += 1
     assert n_certified >= ROUNDS / 8

@@ -2,6 +2,7 @@ cimport cython
 
 from .active_set cimport ActiveSet
 from .block cimport Block
+from .fallback cimport Fallback
 from .gradient cimport Gradient
 from .newton cimport Newton
 from .stopping cimport Stopping
@@ -18,6 +19,7 @@ cdef class Solver:
     cdef Block block
     cdef Newton newton
     cdef Stopping stopping
+    cdef readonly Fallback fallback
     cdef bint shrinking, is_support_known, is_cold
     cdef double work_at_report
     cdef object progress
@@ -30,5 +32,4 @@ cdef class Solver:
     cdef int settle_support(self) except -1 nogil
     cdef double block_goal(self) noexcept nogil
     cdef Py_ssize_t block_steps(self) noexcept nogil
-    cdef void continue_in_float64(self) noexcept nogil
     cdef int report(self) except -1 nogil

@@ -1,6 +1,7 @@
 from ..kernels.kernel import Kernel
 from ..parallel.pool import Worker
 from .active_set import ActiveSet
+from .fallback import Fallback
 from .gradient import Gradient
 from .problem import Outcome, Problem, Settings
 from .variables import Variables
@@ -9,6 +10,7 @@ class Solver:
     variables: Variables
     active: ActiveSet
     gradient: Gradient
+    fallback: Fallback
     n_steps: int
     accuracy: float
     def __init__(

@@ -6,7 +6,6 @@ from libc.math cimport INFINITY
 from ..kernels.kernel cimport Kernel
 from ..parallel.budget cimport MemoryBudget
 from ..parallel.pool cimport Worker
-from ..simd.dispatch cimport is_precise
 from .greedy_start cimport rebuild_greedily
 from .smo cimport optimise
 
@@ -40,6 +39,7 @@ cdef class Solver:
         self.block = Block(self.gradient, settings.budget or MemoryBudget(0))
         self.newton = Newton(self.block)
         self.stopping = Stopping(self.block, settings)
+        self.fallback = Fallback(self.stopping)
         self.shrinking, self.progress = settings.shrinking, settings.progress
         if not is_empty:
             if not all(0 <= row < kernel.n_targets for row in problem.rows):
@@ -63,6 +63,7 @@ cdef class Solver:
         self.block.reset()
         self.newton.reset()
         self.stopping.reset(least_scale, most_scale)
+        self.fallback.reset()
         self.work_at_report = 0
 
     cdef int solve(self) except -1 nogil:
@@ -73,7 +74,7 @@ cdef class Solver:
         else:
             self.descend(FIRST_GOAL)
         self.descend(FLOAT32_GOAL)
-        self.continue_in_float64()
+        self.stopping.continue_in_float64()
         while not self.stopping.is_settled():
             self.descend(1)
         return 0
@@ -82,7 +83,9 @@ cdef class Solver:
         """Lower the violation over all variables to `goal` times tol, or as near as is possible."""
         while True:
             self.active.measure()
-            if self.stopping.can_improve(goal):
+            if self.fallback.is_due(goal):
+                self.fallback.take_round_if_affordable()
+            elif self.stopping.can_improve(goal):
                 self.take_round()
             elif self.active.n_shrinks:
                 self.gradient.reconstruct()
@@ -105,7 +108,7 @@ cdef class Solver:
 
     @property
     def n_steps(self):
-        """The pair steps taken."""
+        """The pair steps and interior-point iterations taken."""
         return self.stopping.n_steps
 
     @property
@@ -147,13 +150,8 @@ cdef class Solver:
         cdef Py_ssize_t steps_left = self.stopping.max_steps - self.stopping.n_steps
         return min(STEPS_PER_MEMBER * self.block.stride, steps_left)
 
-    cdef void continue_in_float64(self) noexcept nogil:
-        if not is_precise(self.gradient.loops):
-            self.gradient.use_float64()
-            self.stopping.progress_goal = INFINITY
-
     cdef int report(self) except -1 nogil:
-        cdef double work = self.gradient.work + self.block.work
+        cdef double work = self.stopping.work()
         if self.progress is not None and work - self.work_at_report >= WORK_PER_REPORT:
             self.work_at_report = work
             with gil:

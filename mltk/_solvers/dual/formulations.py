@@ -8,6 +8,8 @@ from .problem import ROUNDING, Batch, Outcome, Solutions
 # The smallest decision values that are still resolved, as shares of the variables' sum (up to 1).
 LEAST_MARGIN = 1e-7
 LEAST_OFFSET = 1e-3
+
+CUT_SHORT = [Outcome.STEP_LIMIT, Outcome.UNRESOLVED]  # these do not show that there is no margin
 LEAST_RESOLUTION = 100  # a margin must be this many times the error of the gradients
 
 ONLY_PAIR = np.array([[0, 1]], dtype=np.intp)  # a single problem, whose second class is empty
@@ -50,7 +52,7 @@ def to_unit_margin(batch: Batch, solutions: Solutions) -> Floats:
     margin = (solutions.second_threshold - solutions.first_threshold) / 2
     least = LEAST_MARGIN / 10 * np.minimum(1, half)
     is_unresolved = margin < np.maximum(least, LEAST_RESOLUTION * solutions.accuracy)
-    is_collapsed = is_unresolved & (solutions.outcome != Outcome.STEP_LIMIT)
+    is_collapsed = is_unresolved & ~np.isin(solutions.outcome, CUT_SHORT)
     C = 1 / np.where(half > 0, np.maximum(abs(margin), least), 1)
     # Against a class without rows, the other one always wins.
     constant = np.sign(sizes[batch.pairs]) @ [1, -1]

@@ -120,7 +120,7 @@ class Settings:
     max_block_size: int = 2048
     progress: Progress | None = None
     saves_product: bool = False
-    budget: MemoryBudget | None = None  # for the blocks of all the problems in progress
+    budget: MemoryBudget | None = None  # for the blocks and factors of all problems in progress
 
 
 class Outcome(IntEnum):
@@ -131,6 +131,7 @@ class Outcome(IntEnum):
     STALLED = 2  # the violation no longer falls
     IMPRECISE = 3  # float64 cannot resolve a violation as small as tol
     COLLAPSED = 4  # nu-SVC's optimum has no margin to divide by
+    UNRESOLVED = 5  # nu-SVC's violation is within tol, but large beside its margin
 
 
 class Solutions(NamedTuple):

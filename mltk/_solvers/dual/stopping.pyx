@@ -10,6 +10,7 @@ from .problem import Outcome
 
 cdef int CERTIFIED = Outcome.CERTIFIED, STEP_LIMIT = Outcome.STEP_LIMIT
 cdef int STALLED = Outcome.STALLED, IMPRECISE = Outcome.IMPRECISE
+cdef int UNRESOLVED = Outcome.UNRESOLVED
 
 cdef double NEGLIGIBLE = 1e-3     # in units of tol: a gradient this accurate counts as exact
 cdef double SMALL_SCALE = 0.1     # below this, tol shrinks with the scale of the decision values
@@ -19,6 +20,15 @@ cdef double SMALL_SCALE = 0.1     # below this, tol shrinks with the scale of th
 cdef double USEFUL_SHARE = 0.1
 cdef double LEAST_PATIENCE = 5e10      # multiply-adds: a few seconds
 cdef double PATIENCE_IN_KERNELS = 500  # or this many passes over the whole kernel, if that is more
+
+# Under a tiny margin, nu-SVC reaches tol long before its boundary means anything. The work below
+# tol has a budget, of about half of what LIBSVM needs to reach tol.
+cdef double LEAST_BUDGET = 5e8       # multiply-adds
+cdef double BUDGET_PER_ENTRY = 500   # of the kernel between all variables and the non-zero ones,
+cdef double BUDGET_IN_KERNELS = 15   # and so many times the work of computing those entries
+cdef double NEARLY_RESOLVED = 0.3    # a violation below this share of the margin earns
+cdef double EXTENSION = 3            # this many more budgets
+cdef double RESOLVED = 0.01          # the share of the margin that the default tol asks for
 
 
 @cython.final
@@ -33,26 +43,64 @@ cdef class Stopping:
     cdef void reset(self, double least_scale, double most_scale) noexcept nogil:
         self.least_scale, self.most_scale = least_scale, most_scale
         self.n_steps, self.uncertainty, self.progress_goal = 0, 0, INFINITY
-        self.deadline = self.gain_at_progress = 0
+        self.deadline = self.gain_at_progress = self.extension = 0
+        self.has_budget = self.gradient.variables.n_groups > 1 and least_scale < most_scale
+        self.budget_end = INFINITY
+
+    cdef double work(self) noexcept nogil:
+        """The multiply-adds of all blocks and gradient updates so far."""
+        return self.gradient.work + self.block.work
+
+    cdef double margin(self) noexcept nogil:
+        """The size of the decision values: half the gap between two thresholds, or the only one."""
+        cdef double gap = self.active.middle(0) - self.active.middle(1)
+        return fabs(gap) / self.gradient.variables.n_groups
+
+    cdef double tolerance_at(self, double margin) noexcept nogil:
+        """tol, scaled down where the decision values are too small for tol to constrain them."""
+        return self.tol * min(1, min(self.most_scale, max(self.least_scale, margin)) / SMALL_SCALE)
 
     cdef double tolerance(self) noexcept nogil:
-        """tol, scaled down where the decision values are too small for tol to constrain them."""
-        cdef double margin = fabs(self.active.middle(0) - self.active.middle(1))
-        margin = margin / self.gradient.variables.n_groups + self.active.violation
-        return self.tol * min(1, min(self.most_scale, max(self.least_scale, margin)) / SMALL_SCALE)
+        return self.tolerance_at(self.margin() + self.active.violation)
+
+    cdef double budget_left(self) noexcept nogil:
+        """The work after which a violation of tol is enough, whatever the margin."""
+        return max(0, self.budget_end - self.work())
 
     cdef double goal(self, double share) noexcept nogil:
         """The violation to aim for: above the rounding error, and that far below tol."""
-        cdef double wanted = share * (1 - 2 * NEGLIGIBLE) * self.tolerance()
+        cdef double tolerance = self.tolerance() if self.budget_left() else self.tol
+        cdef double wanted = share * (1 - 2 * NEGLIGIBLE) * tolerance
         return max(wanted - self.uncertainty, self.uncertainty)
 
-    cdef bint can_improve(self, double share) noexcept nogil:
-        """Whether the violation is above the goal and the noise, with steps left and progress."""
+    cdef bint is_unfinished(self, double share) noexcept nogil:
+        """Whether the violation is above the goal and the noise, with steps left."""
+        if self.has_budget and self.active.violation <= self.tol:
+            self._update_budget()
         return (
-            self._is_progressing()
-            and self.active.violation > max(self.goal(share), self.gradient.noise())
+            self.active.violation > max(self.goal(share), self.gradient.noise())
             and self.n_steps < self.max_steps
         )
+
+    cdef bint is_progressing(self) noexcept nogil:
+        """Whether there was progress within the patience, which progress renews."""
+        if self.active.violation < self.progress_goal:
+            self.progress_goal = self.active.violation / 2
+        elif self.work() < self.deadline:
+            return True
+        elif not self.block.gain - self.gain_at_progress > USEFUL_SHARE * self.active.duality_gap():
+            return False
+        self.renew_patience()
+        return True
+
+    cdef bint can_improve(self, double share) noexcept nogil:
+        return self.is_progressing() and self.is_unfinished(share)
+
+    cdef void continue_in_float64(self) noexcept nogil:
+        """Switch precision, and judge progress afresh. All variables must be active."""
+        if not is_precise(self.gradient.loops):
+            self.gradient.use_float64()
+            self.progress_goal = INFINITY
 
     cdef bint is_settled(self) except -1 nogil:
         """The certificate: true once the violation is exact, and is low enough or cannot fall."""
@@ -66,25 +114,32 @@ cdef class Stopping:
         cdef double size = self.gradient.variables.size
         cdef double work = PATIENCE_IN_KERNELS * size * size * self.gradient.kernel.entry_work
         work = max(LEAST_PATIENCE, work) / (1 if is_precise(self.gradient.loops) else 10)
-        self.deadline = self.gradient.work + self.block.work + work
+        self.deadline = self.work() + work
         self.gain_at_progress = self.block.gain
 
     cdef double accuracy(self) noexcept nogil:
         return NEGLIGIBLE * self.tolerance() + self.uncertainty
 
     cdef int outcome(self) noexcept nogil:
-        if self.active.violation <= (1 - 2 * NEGLIGIBLE) * self.tol - self.uncertainty:
-            return CERTIFIED
-        if self.n_steps >= self.max_steps:
+        cdef double violation = self.active.violation
+        cdef bint is_within_tol = violation <= (1 - 2 * NEGLIGIBLE) * self.tol - self.uncertainty
+        if self.n_steps >= self.max_steps and not (is_within_tol and violation <= self.tolerance()):
             return STEP_LIMIT
-        return IMPRECISE if self.active.violation <= self.goal(1) else STALLED
+        if not is_within_tol:
+            return IMPRECISE if violation <= self.goal(1) else STALLED
+        if not self.budget_left() and violation > max(self.tolerance(), RESOLVED * self.margin()):
+            return UNRESOLVED
+        return CERTIFIED
 
-    cdef bint _is_progressing(self) noexcept nogil:
-        if self.active.violation < self.progress_goal:
-            self.progress_goal = self.active.violation / 2
-        elif self.gradient.work + self.block.work < self.deadline:
-            return True
-        elif not self.block.gain - self.gain_at_progress > USEFUL_SHARE * self.active.duality_gap():
-            return False
-        self.renew_patience()
-        return True
+    cdef void _update_budget(self) noexcept nogil:
+        """Start the budget, at the first violation within tol, or extend it, once."""
+        cdef Py_ssize_t v, size = self.gradient.variables.size, n_nonzero = 0
+        cdef double budget = BUDGET_PER_ENTRY + BUDGET_IN_KERNELS * self.gradient.kernel.entry_work
+        if self.budget_end == INFINITY:
+            for v in range(size):
+                n_nonzero += self.gradient.variables.beta[v] != 0
+            budget = max(LEAST_BUDGET, budget * size * n_nonzero)
+            self.budget_end, self.extension = self.work() + budget, EXTENSION * budget
+        if self.budget_left() and self.active.violation < NEARLY_RESOLVED * self.margin():
+            self.budget_end += self.extension
+            self.extension = 0

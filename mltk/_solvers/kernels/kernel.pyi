@@ -14,6 +14,7 @@ class Kernel:
     def block(
         self, worker: Worker, rows: Indices, precise: bool = True, columns: Indices | None = None
     ) -> NDArray[np.floating]: ...
+    def fill_padded(self, worker: Worker, rows: Indices, columns: Indices, out: Floats) -> None: ...
     def matmul(
         self,
         worker: Worker,

@@ -84,6 +84,19 @@ cdef class Kernel:
             self.fill(worker, loops, targets, sources, entries, stride)
         return out[:, :sources.size]
 
+    def fill_padded(self, Worker worker not None, rows, columns, double[:, ::1] out):
+        """out = K[rows, columns] in float64, then zeros. Its width must suit the vector loops."""
+        cdef const Loops* loops = loops_for(True)
+        cdef Indices targets = checked(rows, self.n_targets)
+        cdef Indices sources = checked(columns, self.n_sources)
+        cdef Py_ssize_t width = out.shape[1], i
+        if out.shape[0] != targets.size or width < padded_width(loops, sources.size):
+            raise ValueError("The kernel values do not fit `out`.")
+        with nogil:
+            self.fill(worker, loops, targets, sources, &out[0, 0], width)
+            for i in range(targets.size):
+                memset(&out[i, 0] + sources.size, 0, (width - sources.size) * sizeof(double))
+
     def matmul(
         self,
         Worker worker not None,

@@ -1,4 +1,9 @@
+from contextlib import AbstractContextManager
+
+from .pool import Worker
+
 class MemoryBudget:
     limit: int
     peak: int
     def __init__(self, limit: int) -> None: ...
+    def held(self, n_bytes: int, worker: Worker) -> AbstractContextManager[None]: ...

@@ -2,6 +2,8 @@
 
 cimport cython
 
+from contextlib import contextmanager
+
 
 cdef extern from "parallel/atomics.h" nogil:
     Py_ssize_t atomic_load(...)
@@ -15,6 +17,16 @@ cdef class MemoryBudget:
 
     def __init__(self, Py_ssize_t limit):
         self.limit = limit
+
+    @contextmanager
+    def held(self, Py_ssize_t n_bytes, Worker worker not None):
+        """Acquire and release around a `with` block."""
+        with nogil:
+            self.acquire(n_bytes, worker)
+        try:
+            yield
+        finally:
+            self.release(n_bytes)
 
     cdef int acquire(self, Py_ssize_t n_bytes, Worker worker) except -1 nogil:
         """Help the other workers until there is room. A lone request always succeeds."""

@@ -99,6 +99,10 @@ cdef extern from "simd/loops.h" nogil:
         double weigh_binary(const BinaryPanel*, const int*, Py_ssize_t, const void*) noexcept nogil
         void move_gradient(Segment*, const void*, const void*, double) noexcept nogil
         Py_ssize_t best_partner(const Segment*, const void*, double) noexcept nogil
+        void subtract_panels(
+            void*, Py_ssize_t, Py_ssize_t, const void*, const void*, Py_ssize_t
+        ) noexcept nogil
+        void spread_row(void*, Py_ssize_t, const void*, Py_ssize_t) noexcept nogil
         void add_rows(
             void*, Py_ssize_t, const void*, const Py_ssize_t*, const void*, Py_ssize_t
         ) noexcept nogil

@@ -3,6 +3,7 @@
 #include "argument_loops.h"
 #include "binary_loops.h"
 #include "linear_loops.h"
+#include "matrix_loops.h"
 #include "mirror_loops.h"
 #include "row_loops.h"
 #include "step_loops.h"
@@ -23,6 +24,8 @@ const Loops TABLE = {
     .weigh_binary = weigh_binary,
     .move_gradient = move_gradient,
     .best_partner = best_partner,
+    .subtract_panels = subtract_panels,
+    .spread_row = spread_row,
     .add_rows = add_rows,
     .dot = dot,
     .centred_dot = centred_dot,

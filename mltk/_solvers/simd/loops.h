@@ -109,6 +109,9 @@ typedef struct {
                            const void *weights);
     void (*move_gradient)(Segment *, const void *row_up, const void *row_down, double step);
     ptrdiff_t (*best_partner)(const Segment *, const void *row_up, double least_curvature);
+    void (*subtract_panels)(void *out, ptrdiff_t out_stride, ptrdiff_t height, const void *left,
+                            const void *right, ptrdiff_t depth);
+    void (*spread_row)(void *panels, ptrdiff_t depth, const void *row, ptrdiff_t n_panels);
     void (*add_rows)(void *out, ptrdiff_t width, const void *rows, const ptrdiff_t *offsets,
                      const void *weights, ptrdiff_t n_rows);
     double (*dot)(const void *x, const void *z, ptrdiff_t size);

@@ -1,0 +1,2 @@
+class Fallback:
+    n_rounds: int

@@ -1,0 +1,12 @@
+from ..arrays import Floats, Indices
+from ..parallel.pool import Worker
+
+def subtract_product(
+    worker: Worker,
+    out: Floats,
+    data: Floats,
+    depths: Indices,
+    lefts: Indices,
+    rights: Indices,
+    weights: Floats | None = None,
+) -> None: ...

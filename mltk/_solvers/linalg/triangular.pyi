@@ -1,0 +1,9 @@
+from ..arrays import Floats, Indices
+from ..parallel.pool import Worker
+
+PADDING: int
+BAND_HEIGHT: int
+
+def factorise_square(band: Floats) -> bool: ...
+def substitute(worker: Worker, triangle: Floats, band: Floats, first: int) -> None: ...
+def solve_in_place(data: Floats, offsets: Indices, vectors: Floats) -> None: ...
