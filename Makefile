@@ -18,7 +18,7 @@ demo: $(VENV)/.mltk
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.mltk $(VENV)/.needs-test
-	$(TEST_ENV) $(PYTEST) $(ARGS)
+	$(TEST_ENV) $(PYTEST) $(TEST_OPTIONS) $(or $(ARGS),$(TESTS))
 
 lint: $(VENV)/.needs-lint
 	$(BIN)/ruff check .
@@ -48,8 +48,6 @@ COPIED := .ci LICENSE MANIFEST.in Makefile README.md benchmarks conftest.py docs
 COPY = mkdir -p build/$@ && (cd build/$@ && rm -rf $(COPIED) .venv/.mltk) && \
 	tar -cf - --exclude='*.so' --exclude=__pycache__ $(COPIED) | tar -C build/$@ -xf -
 TEST_COPY = $(MAKE) -C build/$@ test VENV=.venv
-COMPILED_TESTS := -m "not measures_memory" --capture=sys tests/solvers tests/svm
-THREADED_TESTS := -k "(thread or resources) and not test_thread_count" tests/solvers tests/svm
 library = $(shell gcc -print-file-name=$(1))
 
 clang:
@@ -66,17 +64,19 @@ oldest:
 	$(TEST_COPY) PIP_CONSTRAINT=constraints.txt
 
 # The sanitizers need GCC on Linux. Python is not built with them, so their library is preloaded.
+SANITIZED := CC=gcc MLTK_BOUNDS_CHECKS=1 TEST_OPTIONS='--capture=sys -m "not measures_memory"'
+
 sanitize:
 	$(COPY)
-	$(TEST_COPY) CC=gcc MLTK_BOUNDS_CHECKS=1 ARGS='$(or $(ARGS),$(COMPILED_TESTS))' \
+	$(TEST_COPY) $(SANITIZED) TESTS='tests/solvers tests/svm' \
 		CFLAGS='-fno-wrapv -fsanitize=address,undefined -fno-sanitize-recover=undefined' \
 		TEST_ENV='ASAN_OPTIONS=detect_leaks=0 \
 			LD_PRELOAD=$(call library,libasan.so):$(call library,libstdc++.so)'
 
 sanitize-threads:
 	$(COPY)
-	$(TEST_COPY) CC=gcc MLTK_BOUNDS_CHECKS=1 CFLAGS=-fsanitize=thread \
-		ARGS='--capture=sys $(or $(ARGS),$(THREADED_TESTS))' \
+	$(TEST_COPY) $(SANITIZED) CFLAGS=-fsanitize=thread \
+		TESTS='tests/solvers tests/svm -k "(thread or resources) and not test_thread_count.py"' \
 		TEST_ENV='TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
 			LD_PRELOAD=$(call library,libtsan.so)'
 
