@@ -7,10 +7,11 @@ task, training      What to fit; the choice of a method for each of its problems
 problem             One weight vector's objective and duality gap. `losses` has the rows' terms.
 newton              The L2 penalty on narrow, tall or unscaled data. `systems` finds its steps.
 dual_descent        The L2 penalty on wide data, by `dual_sweeps`. Hands over to `newton` if slow.
-lasso               The L1 penalty, by `lasso_sweeps`.
+lasso               The L1 penalty, by `lasso_model` and `lasso_sweeps`.
 crammer_singer      All classes at once, by `class_sweeps` and `joint_systems`.
 multipliers         How a stiff or kinked loss is approached through softer ones.
-design              X with its constant column, read in place; `products` and `cholesky` of it.
+design              X with its constant column, read in place.
+products            Its Gram matrices. `column_gram` updates one, and `cholesky` factorises them.
 
 Glossary:
 

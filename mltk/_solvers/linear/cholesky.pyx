@@ -5,7 +5,7 @@ LAPACK's threads would compete with those, and its last bits depend on their num
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport hypot, sqrt
+from libc.math cimport fabs, hypot, sqrt
 from libc.string cimport memset
 
 from ..parallel.memory cimport reserve
@@ -36,12 +36,13 @@ cdef class Cholesky:
         factor = scale * matrix
         self.U, self.order, self.loops = factor, len(factor), loops_for(True)
         self.width = round_up(self.order, self.loops.lanes)
-        diagonal = factor.reshape(-1)[::factor.shape[1] + 1]
+        cdef double[::1] least_pivots = np.full(self.order, ridge, dtype=float)
         # The ridge is widened by the rounding of the matrix, which could make that indefinite.
-        floors = ridge + abs(diagonal) * (4 * DBL_EPSILON * (4 + sqrt(self.order)))
-        diagonal += floors
-        cdef double[::1] least_pivots = floors
-        cdef Py_ssize_t first = 0
+        cdef double rounding = 4 * DBL_EPSILON * (4 + sqrt(self.order))
+        cdef Py_ssize_t first = 0, i
+        for i in range(self.order):
+            least_pivots[i] += rounding * fabs(self.U[i, i])
+            self.U[i, i] += least_pivots[i]
         with nogil:
             while first < self.order:
                 self.factor_block(first, &least_pivots[0])

@@ -20,6 +20,9 @@ cdef extern from "linear/rows.h" nogil:
 
     double row_dot(const Rows*, Py_ssize_t i, const double* w)
     void add_row(const Rows*, Py_ssize_t i, double weight, double* out)
+    void add_sparse_rows(
+        const Rows*, Py_ssize_t first, Py_ssize_t last, const double*, const double* w, double* out
+    )
     void add_squares(const Rows*, Py_ssize_t i, double weight, double* out)
     double weighted_norm(const Rows*, Py_ssize_t i, const double* weights)
     void add_weighted_row(const Rows*, Py_ssize_t i, double weight, const double*, double* out)

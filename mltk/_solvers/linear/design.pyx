@@ -12,7 +12,7 @@ from ..simd.dispatch cimport loops_for
 import numpy as np
 
 cdef enum:
-    MULTIPLY, ROW_NORMS, COMBINE, COLUMN_NORMS, NORMAL_PRODUCT
+    MULTIPLY, ROW_NORMS, WEIGHTED_NORMS, COMBINE, COLUMN_NORMS, NORMAL_PRODUCT
 
 cdef enum:
     BATCH = 8                # dense rows that are added to a sum at once
@@ -92,6 +92,10 @@ cdef class Design:
         other.n_stored = other.ends.sum() - other.starts.sum() + other.rows.n_rows
         return other
 
+    def weighted_row_norms(self, const double[::1] weights):
+        """The diagonal of X diag(weights) X'."""
+        return self._map(WEIGHTED_NORMS, &weights[0])
+
     def multiply(self, const double[::1] w):
         """X w."""
         return self._map(MULTIPLY, &w[0])
@@ -159,6 +163,9 @@ cdef void map_rows(const void* context, Py_ssize_t chunk, char* _) noexcept nogi
     if task.operation == MULTIPLY:
         for i in range(first, last):
             task.out[i] = row_dot(&task.rows, i, task.vector)
+    elif task.operation == WEIGHTED_NORMS:
+        for i in range(first, last):
+            task.out[i] = weighted_norm(&task.rows, i, task.vector)
     else:
         for i in range(first, last):
             task.out[i] = squared_norm(&task.rows, i)
@@ -166,44 +173,43 @@ cdef void map_rows(const void* context, Py_ssize_t chunk, char* _) noexcept nogi
 
 cdef void reduce_rows(const void* context, Py_ssize_t chunk, char* _) noexcept nogil:
     cdef Pass task = (<const Pass*>context)[0]
-    cdef Py_ssize_t first = chunk_start(chunk, task.n_chunks, task.rows.n_rows), k, count
+    cdef Py_ssize_t first = chunk_start(chunk, task.n_chunks, task.rows.n_rows), i
     cdef Py_ssize_t last = chunk_start(chunk + 1, task.n_chunks, task.rows.n_rows)
     cdef double* out = task.out + chunk * task.stride
+    if task.operation == COLUMN_NORMS:
+        for i in range(first, last):
+            if task.weights[i]:
+                add_squares(&task.rows, i, task.weights[i], out)
+    elif task.rows.layout == DENSE:
+        add_dense_rows(&task.rows, first, last, task.weights, task.vector, out)
+    else:
+        add_sparse_rows(&task.rows, first, last, task.weights, task.vector, out)
+
+
+cdef void add_dense_rows(
+    const Rows* rows, Py_ssize_t first, Py_ssize_t last, const double* weights, const double* w,
+    double* out,
+) noexcept nogil:
+    """As `add_sparse_rows`, a batch at a time."""
+    cdef Py_ssize_t width = rows.n_features & -rows.loops.lanes, count, j, k
     cdef Py_ssize_t[BATCH] batch
-    cdef double[BATCH] weights
+    cdef double[BATCH] factors
+    cdef double total, grand_total = 0
     while first < last:
         count = 0
         while first < last and count < BATCH:
-            batch[count], weights[count] = first, task.weights[first]
-            count += weights[count] != 0
+            batch[count], factors[count] = first, weights[first]
+            count += factors[count] != 0
             first += 1
-        if task.operation == NORMAL_PRODUCT:
-            for k in range(count):
-                weights[k] *= row_dot(&task.rows, batch[k], task.vector)
-        if task.operation == COLUMN_NORMS:
-            for k in range(count):
-                add_squares(&task.rows, batch[k], weights[k], out)
-        elif task.rows.layout == DENSE:
-            for k in range(count):
-                batch[k] = task.rows.starts[batch[k]]
-            add_dense_rows(&task.rows, batch, weights, count, out)
-        else:
-            for k in range(count):
-                add_row(&task.rows, batch[k], weights[k], out)
-
-
-cdef inline void add_dense_rows(
-    const Rows* rows, const Py_ssize_t* starts, const double* weights, Py_ssize_t count, double* out
-) noexcept nogil:
-    cdef Py_ssize_t width = rows.n_features & -rows.loops.lanes, j, k
-    cdef double total
-    rows.loops.add_rows(out, width, rows.values, starts, weights, count)
-    for j in range(width, rows.n_features):
-        total = 0
         for k in range(count):
-            total += weights[k] * rows.values[starts[k] + j]
-        out[j] += total
-    total = 0
-    for k in range(count):
-        total += weights[k]
-    out[rows.n_features] += total * rows.bias
+            if w:
+                factors[k] *= row_dot(rows, batch[k], w)
+            batch[k] = rows.starts[batch[k]]
+            grand_total += factors[k]
+        rows.loops.add_rows(out, width, rows.values, batch, factors, count)
+        for j in range(width, rows.n_features):
+            total = 0
+            for k in range(count):
+                total += factors[k] * rows.values[batch[k] + j]
+            out[j] += total
+    out[rows.n_features] += grand_total * rows.bias

@@ -13,12 +13,11 @@ MOST_ROUNDS = 25
 
 def descent_rounds(problem: Problem, start: Iterate, tol: float) -> Iterator[Iterate]:
     """The iterate after each round of sweeps. Ends when they crawl."""
-    w, dual_objective = problem.design.combine(start.duals), start.objective - start.gap
-    sweeps = DualSweeps(problem, start.duals, w)
+    sweeps, iterate = DualSweeps(problem, start.duals), start
     gaps: list[float] = []
     while not is_crawling(gaps, tol):
         sweeps.unshrink()
-        n_variables, goal = sweeps.n_active, 0.0
+        n_variables, goal, dual_objective = sweeps.n_active, 0.0, iterate.objective - iterate.gap
         visits_left = PASSES_PER_ROUND * (n_variables + VISITS_PER_CALL)
         while visits_left > 0:
             visits_left -= sweeps.n_active + VISITS_PER_CALL
@@ -27,7 +26,7 @@ def descent_rounds(problem: Problem, start: Iterate, tol: float) -> Iterator[Ite
             # Once many variables are shrunk, they are due another look before the close work.
             if gap <= tol * dual_objective or (gap <= goal and 2 * sweeps.n_active < n_variables):
                 break
-        iterate = problem.certify(w.copy(), sweeps.duals)
+        iterate = problem.certify(sweeps.weights, sweeps.duals)
         gaps.append(iterate.relative_gap)
         yield iterate
 

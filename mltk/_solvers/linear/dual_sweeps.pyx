@@ -1,11 +1,16 @@
-"""Coordinate descent on the dual of the L2 penalty, with shrinking (Hsieh et al., 2008)."""
+"""Coordinate descent on the dual of the L2 penalty, with shrinking (Hsieh et al., 2008).
+
+The constant feature is shared by all rows, so where it is large beside the others it shortens
+every step. The sweeps then use a smaller constant, which amounts to a proximal term on the
+intercept, and move that term's centre after each sweep. The fixed point is the same.
+"""
 
 cimport cython
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
 
 from ..parallel.pool cimport Worker
-from .design cimport Design, Rows, add_row, prefetch, prefetch_row, row_dot, squared_norm
+from .design cimport Design, Rows, add_row, prefetch, prefetch_row, row_dot
 from .shuffling cimport shuffle
 
 import numpy as np
@@ -13,6 +18,8 @@ import numpy as np
 cdef enum:
     LOOKAHEAD = 8  # steps between asking for a row's memory and using it
     STEPS_PER_POLL = 1024
+
+cdef double CONSTANT_SHARE = 0.1  # the most that the constant adds to the mean squared row length
 
 cdef struct Variable:
     # Together, since rows are visited in random order.
@@ -23,9 +30,11 @@ cdef struct Variable:
 
 @cython.final
 cdef class DualSweeps:
-    """Improves `duals` one at a time, and keeps `w` equal to X' duals, in place."""
+    """Improves `duals` one at a time, and keeps `w` equal to X' duals but for the intercept."""
 
     cdef Design design
+    cdef Rows rows                   # the design's, with the smaller constant
+    cdef double total                # of the duals
     cdef double[:, ::1] table
     cdef double[::1] w
     cdef Py_ssize_t[::1] order
@@ -35,21 +44,27 @@ cdef class DualSweeps:
     cdef Py_ssize_t n_variables
     cdef readonly Py_ssize_t n_active
 
-    def __init__(self, problem, const double[::1] duals, double[::1] w):
+    def __init__(self, problem, duals):
         cdef const double[::1] lower = problem.lower, upper = problem.upper, costs = problem.costs
-        cdef Py_ssize_t i
-        cdef double diagonal, curvature
-        self.design, self.w, self.is_squared = problem.design, w, problem.is_squared
-        self.table = np.empty((duals.shape[0], sizeof(Variable) // sizeof(double)))
-        self.order = np.flatnonzero(problem.costs)
+        cdef const double[::1] start = duals
+        self.design, self.is_squared = problem.design, problem.is_squared
+        self.rows, self.w, self.total = self.design.rows, self.design.combine(duals), duals.sum()
+        self.table = np.empty((self.rows.n_rows, sizeof(Variable) // sizeof(double)))
+        self.order = np.flatnonzero(problem.costs != 0)
         self.n_variables = self.order.shape[0]
-        with nogil:
-            for i in range(duals.shape[0]):
-                diagonal = 0.5 / costs[i] if self.is_squared else 0
-                curvature = squared_norm(&self.design.rows, i) + diagonal
-                (<Variable*>&self.table[i, 0])[0] = Variable(
-                    duals[i], lower[i], upper[i], costs[i], diagonal, 1 / max(curvature, 1e-300)
-                )
+        cdef double bias = self.rows.bias, diagonal
+        lengths = np.maximum(self.design.row_norms() - bias * bias, 0)
+        if bias:
+            self.rows.bias = min(bias, sqrt(CONSTANT_SHARE * lengths.mean()) or bias)
+            self.w[self.rows.n_features] *= bias / self.rows.bias
+        cdef const double[::1] norms = lengths + self.rows.bias * self.rows.bias
+        cdef Py_ssize_t i
+        for i in range(self.rows.n_rows):
+            diagonal = 0.5 / costs[i] if self.is_squared else 0
+            (<Variable*>&self.table[i, 0])[0] = Variable(
+                start[i], lower[i], upper[i], costs[i], diagonal,
+                1 / max(norms[i] + diagonal, 1e-300),
+            )
         self.threshold = INFINITY
         self.unshrink()
 
@@ -57,6 +72,14 @@ cdef class DualSweeps:
     def duals(self):
         """A copy of the dual variables."""
         return np.asarray(self.table)[:, 0].copy()
+
+    @property
+    def weights(self):
+        """A copy of the weights, for the design's own constant."""
+        w = np.array(self.w)
+        if self.rows.bias:
+            w[self.rows.n_features] *= self.rows.bias / self.design.rows.bias
+        return w
 
     def unshrink(self):
         """Make every variable active."""
@@ -67,7 +90,7 @@ cdef class DualSweeps:
 
         Returns their duality gap, each term as it was at its visit, and the dual objective's gain.
         """
-        cdef Rows rows = self.design.rows
+        cdef Rows rows = self.rows
         cdef Worker worker = self.design.worker
         cdef Variable* variables = <Variable*>&self.table[0, 0]
         cdef Variable* v
@@ -105,9 +128,17 @@ cdef class DualSweeps:
                 gain -= (new - v.dual) ** 2 * (1 / v.reach - v.diagonal) / 2
                 violation = max(violation, fabs(rise if new + v.dual > 0 else fall))
                 add_row(&rows, i, new - v.dual, w)
+                self.total += new - v.dual
                 v.dual = new
         self.n_active, self.threshold = n_kept, violation
-        return gap, gain
+        return gap + self._recentre() if rows.bias < self.design.rows.bias else gap, gain
+
+    cdef double _recentre(self):
+        """Move the intercept's proximal term, and return the intercept's share of the gap."""
+        cdef double bias = self.design.rows.bias, ratio = self.rows.bias / bias
+        cdef double shortfall = bias * self.total - ratio * self.w[self.rows.n_features]
+        self.w[self.rows.n_features] += ratio * shortfall
+        return shortfall * shortfall / 2
 
 
 cdef inline bint is_held(

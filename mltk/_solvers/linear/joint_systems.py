@@ -84,9 +84,9 @@ def joint_gram(rows: Design, weights: Floats, means: Floats) -> Floats:
     gram = symmetric_zeros(n_classes * size)
     for first, second in combinations_with_replacement(range(n_classes), 2):
         pair_weights = weights[:, first] * ((first == second) - means[:, second])
-        if pair_weights.any():
+        if n_weighted := int(np.count_nonzero(pair_weights)):
             block = symmetric_zeros(size)
-            add_column_products(block, rows, pair_weights)
+            add_column_products(block, rows, pair_weights, n_weighted)
             gram[first * size :, second * size :][:size, :size] = mirrored(block)
     return gram
 

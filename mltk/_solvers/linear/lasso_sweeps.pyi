@@ -3,15 +3,14 @@ from ..parallel.pool import Worker
 from .design import Design
 
 def sweep_columns(
+    model: object,
     columns: Design,
     curvatures: Floats,
-    damping: Floats,
-    gradient: Floats,
-    w: Floats,
+    diagonal: Floats,
+    pull: Floats,
     x: Floats,
-    goal: float,
-    most_sweeps: int,
-) -> float: ...
+    n_sweeps: int,
+) -> None: ...
 def sweep_matrix(
     hessian: Floats, slopes: Floats, x: Floats, goal: float, most_sweeps: int, worker: Worker
 ) -> float: ...

@@ -1,37 +1,32 @@
-"""Coordinate descent on the quadratic model of an L1-penalised problem.
-
-The model is  gradient'(x - w) + (x - w)'(H + diag(damping))(x - w) / 2 + |x|_1.  Both functions
-improve `x` in place until no coordinate violates its optimality condition by more than `goal`, or
-for `most_sweeps`, and return the violation of their last sweep.
-"""
+"""Coordinate descent on the `QuadraticModel` of an L1-penalised problem. `x` improves in place."""
 
 from libc.math cimport INFINITY, copysign, fabs
 from libc.stdint cimport uint64_t
 
 from ..parallel.pool cimport Worker
-from .design cimport Design, Rows, add_weighted_row, prefetch_row, row_dot, weighted_norm
+from .design cimport Design, Rows, add_weighted_row, prefetch_row, row_dot
 from .shuffling cimport shuffle
 
 import numpy as np
 
 
 def sweep_columns(
-    Design columns, const double[::1] curvatures, const double[::1] damping,
-    const double[::1] gradient, const double[::1] w, double[::1] x, double goal, int most_sweeps,
+    model, Design columns, const double[::1] curvatures, const double[::1] diagonal,
+    double[::1] pull, double[::1] x, int n_sweeps,
 ):
-    """With H = columns diag(curvatures) columns', which is never formed. `x` starts at `w`."""
+    """With H = columns diag(curvatures) columns', which is never formed.
+
+    `diagonal` is that of the damped H. `pull` is curvatures * columns'(x - w), and follows `x`.
+    """
+    cdef const double[::1] gradient = model.gradient, w = model.w, damping = model.damping
     cdef Rows rows = columns.rows
     cdef Worker worker = columns.worker
-    cdef double[::1] pull = np.zeros(curvatures.shape[0]), diagonal = np.empty(rows.n_rows)
     cdef Py_ssize_t[::1] order = np.arange(rows.n_rows)
     cdef Py_ssize_t j, k
-    cdef uint64_t random_state = 0
-    cdef double violation = INFINITY, slope, new
+    cdef uint64_t random_state = np.count_nonzero(x)
+    cdef double slope, new
     with nogil:
-        for j in range(rows.n_rows):
-            diagonal[j] = weighted_norm(&rows, j, &curvatures[0]) + damping[j]
-        while violation > goal and most_sweeps:
-            violation, most_sweeps = 0, most_sweeps - 1
+        for _ in range(n_sweeps):
             shuffle(&order[0], rows.n_rows, &random_state)
             for k in range(rows.n_rows):
                 if k % 256 == 0:
@@ -40,19 +35,20 @@ def sweep_columns(
                     prefetch_row(&rows, order[k + 4])
                 j = order[k]
                 slope = gradient[j] + row_dot(&rows, j, &pull[0]) + damping[j] * (x[j] - w[j])
-                violation = max(violation, violation_at(x[j], slope))
                 new = best_coordinate(x[j], slope, diagonal[j])
                 if new != x[j]:
                     add_weighted_row(&rows, j, new - x[j], &curvatures[0], &pull[0])
                     x[j] = new
-    return violation
 
 
 def sweep_matrix(
     const double[:, ::1] hessian, double[::1] slopes, double[::1] x, double goal, int most_sweeps,
     Worker worker,
 ):
-    """With the whole damped Hessian. `slopes` is the model's gradient at `x`, and follows it."""
+    """With the whole damped Hessian, until a sweep's violation, which it returns, is within `goal`.
+
+    `slopes` is the model's gradient at `x`, and follows it.
+    """
     cdef Py_ssize_t j, k
     cdef double violation = INFINITY, change, new
     with nogil:

@@ -122,7 +122,7 @@ cdef class Losses:
         cdef Sums sums
         self.rows.direction = address(direction)
         with nogil:
-            for _ in range(MOST_PROBES):
+            for _ in range(MOST_PROBES if slope < 0 else 0):
                 self.rows.step = step
                 run(self.worker, loops_for(True).probe_losses, self.rows, &sums)
                 derivative = slope + step * curvature + sums.first

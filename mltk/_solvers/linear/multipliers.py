@@ -50,10 +50,13 @@ def remaining_error(slope: float, step: float) -> float:
 
 
 def typical_row(design: Design, costs: Floats) -> tuple[float, float]:
-    """The mean cost and the median squared length of a sample of the rows."""
-    sample = np.arange(0, design.n_rows, 1 + design.n_rows // SAMPLE_SIZE)
-    norms = np.sort(design.take(sample).row_norms())
-    return float(costs.mean()), float(norms[len(norms) // 2])
+    """The mean cost of the rows that have one, and the median squared length of a sample."""
+    [rows] = (costs != 0).nonzero()
+    if not len(rows):
+        return 0.0, 0.0
+    norms = design.take(rows[:: 1 + len(rows) // SAMPLE_SIZE]).row_norms()
+    norms.sort()
+    return float(costs.sum() / len(rows)), float(norms[len(norms) // 2])
 
 
 def easy_stiffness(design: Design, costs: Floats) -> float:

@@ -48,37 +48,41 @@ def symmetric_zeros(Py_ssize_t order):
 
 
 def add_column_products(
-    double[:, ::1] out, Design design, const double[::1] weights, bint precise=True
+    double[:, ::1] out, Design design, const double[::1] weights, Py_ssize_t n_weighted,
+    bint precise=True,
 ):
-    """out += X' diag(weights) X. Dense rows are multiplied in float32 unless `precise`."""
+    """out += X' diag(weights) X, where `n_weighted` of the weights are not zero.
+
+    Dense rows are multiplied in float32 unless `precise`.
+    """
     cdef Py_ssize_t order = out.shape[0], size = order * out.shape[1], n_rows = design.rows.n_rows
     cdef double work = design.n_stored ** 2 / (2 * max(n_rows, 1))
-    cdef Py_ssize_t scratch = 16 * order, n_loops, loop
+    cdef Py_ssize_t scratch = 16 * order, n_loops, loop, chunk, k
     if design.rows.layout == DENSE:
         work, scratch = work / DENSE_SPEEDUP, packed_bytes(loops_for(precise), order)
-    work = (work + design.n_stored) * np.count_nonzero(weights) / max(n_rows, 1)
+    work = (work + design.n_stored) * n_weighted / max(n_rows, 1)
     if not work:
         return
     cdef Py_ssize_t n_chunks = count_chunks(
         work, WORK_PER_CHUNK + 4 * size, min(max(2, design.n_stored / (8 * size)), MOST_SUMS)
     )
-    partials = np.zeros((n_chunks - 1, order, out.shape[1]))
-    cdef double[:, :, ::1] others = partials
+    cdef double[:, ::1] partials
     cdef ColumnProducts task = ColumnProducts(
         design.rows, loops_for(precise), &weights[0], 0, 0, n_chunks, out.shape[1], &out[0, 0],
         NULL,
     )
     if n_chunks > 1:
-        task.partials = &others[0, 0, 0]
+        partials = np.zeros((n_chunks - 1, size))
+        task.partials = &partials[0, 0]
     n_loops = 1 + <Py_ssize_t>(work / WORK_PER_LOOP)
     with nogil:
         for loop in range(n_loops):
             task.first = chunk_start(loop, n_loops, n_rows)
             task.n_rows = chunk_start(loop + 1, n_loops, n_rows) - task.first
             design.worker.run(Loop(add_chunk_of_rows, &task, n_chunks, scratch))
-    total = np.asarray(out)
-    for partial in partials:
-        total += partial
+        for chunk in range(n_chunks - 1):
+            for k in range(size):
+                task.out[k] += partials[chunk, k]
 
 
 def row_products(Design design, const double[::1] weights):
@@ -114,13 +118,13 @@ cdef void add_chunk_of_rows(const void* context, Py_ssize_t chunk, char* scratch
     cdef Py_ssize_t size = (task.rows.n_features + 1) * task.stride
     cdef double* out = task.partials + (chunk - 1) * size if chunk else task.out
     if task.rows.layout == DENSE:
-        add_dense_rows(task, first, last, 1, out, scratch)
-        add_dense_rows(task, first, last, -1, out, scratch)
+        add_dense_products(task, first, last, 1, out, scratch)
+        add_dense_products(task, first, last, -1, out, scratch)
     else:
-        add_sparse_rows(task, first, last, out, scratch)
+        add_sparse_products(task, first, last, out, scratch)
 
 
-cdef void add_dense_rows(
+cdef void add_dense_products(
     const ColumnProducts* task, Py_ssize_t first, Py_ssize_t last, double sign, double* out,
     char* scratch,
 ) noexcept nogil:
@@ -147,7 +151,7 @@ cdef void add_dense_rows(
             loops.add_outer_products(&packed, panel)
 
 
-cdef void add_sparse_rows(
+cdef void add_sparse_products(
     const ColumnProducts* task, Py_ssize_t first, Py_ssize_t last, double* out, char* scratch
 ) noexcept nogil:
     """Two entries of a row at a time, which halves the reads of the others."""

@@ -11,16 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Indices
 from .cholesky import Cholesky
+from .column_gram import ColumnGram
 from .design import Design, dot
-from .products import add_column_products, row_products, symmetric_zeros
+from .products import row_products, symmetric_zeros
 
 Operator = Callable[[Floats], Floats]
 
 FREE_ORDER = 2048  # a matrix of this order may be factorised however small X is
 USUAL_CG_STEPS = 20
 MOST_CG_STEPS = 1000
+# The whole diagonal, as a preconditioner, stirs up the directions in which one-hot columns cancel.
+DIAGONAL_POWER = 0.7
 
 
 class Accuracy(NamedTuple):
@@ -64,41 +67,34 @@ def is_narrow(design: Design) -> bool:
     return cost_by_columns(design) < USUAL_CG_STEPS * cost_of_pass(design)
 
 
+def is_short(design: Design) -> bool:
+    """Whether the Gram matrix of all rows, computed once, is as cheap."""
+    return cost_by_rows(design) < 2 * USUAL_CG_STEPS * cost_of_pass(design)
+
+
 def mirrored(upper: Floats) -> Floats:
     """The whole of a symmetric matrix, without padding."""
     square = upper[:, : len(upper)]
     return np.ascontiguousarray(np.where(np.tri(len(upper), dtype=bool), square.T, square))
 
 
-class ColumnGram:
-    """X' diag(weights) X, updated for the rows whose weights change."""
-
-    def __init__(self, design: Design, shared: "ColumnGram | None" = None) -> None:
-        self.design = design
-        self.matrix: Floats = shared.matrix.copy() if shared else symmetric_zeros(design.n_columns)
-        self.weights: Floats = shared.weights if shared else np.zeros(design.n_rows)
-        self.n_added: int = shared.n_added if shared else 0
-
-    def update(self, weights: Floats) -> Floats:
-        """The matrix for these weights."""
-        changes = weights - self.weights
-        n_changes, n_rows = np.count_nonzero(changes != 0), np.count_nonzero(weights != 0)
-        # Rows that were added and removed leave their rounding errors behind.
-        if n_changes > n_rows or self.n_added > 100 * n_rows:
-            self.matrix.fill(0)
-            changes, n_changes, self.n_added = weights, n_rows, 0
-        add_column_products(self.matrix, self.design, changes)
-        self.weights, self.n_added = weights.copy(), self.n_added + int(n_changes)
-        return self.matrix
+def submatrix(matrix: Floats, chosen: Indices) -> Floats:
+    """The symmetric matrix of these rows and columns, which must be in rising order."""
+    block = symmetric_zeros(len(chosen))
+    block[:, : len(chosen)] = matrix.take(chosen, axis=0).take(chosen, axis=1)
+    return block
 
 
 class NewtonSystem:
     """Solves the systems of one problem, and remembers how hard they were."""
 
-    def __init__(self, design: Design, shared: ColumnGram | None = None) -> None:
-        self.design, self.is_narrow = design, is_narrow(design)
-        self.gram = ColumnGram(design, shared) if shared else None
+    def __init__(self, design: Design, shared: ColumnGram | None, precise: bool) -> None:
+        self.design, self.is_narrow, self.precise = design, is_narrow(design), precise
+        self.gram = ColumnGram(design, shared, precise) if shared else None
         self.expected_steps: float = USUAL_CG_STEPS
+        self.row_gram: Floats | None = None
+        if not self.is_narrow and is_short(design):
+            self.row_gram = row_products(design, np.ones(design.n_columns))
 
     def solve(
         self, curvatures: Floats, stiffness: float, right: Floats, accuracy: Accuracy
@@ -110,12 +106,14 @@ class NewtonSystem:
         if not len(curved):
             return right
         rows, weights = self.design.take(curved), stiffness * curvatures[curved]
+        if self.row_gram is not None:
+            return by_woodbury(rows, submatrix(self.row_gram, curved), weights, right)
         by_columns, by_rows = cost_by_columns(rows), cost_by_rows(rows)
         affordable_steps = min(by_columns, by_rows) / cost_of_pass(rows)
         if affordable_steps > self.expected_steps:
             direction, is_solved = conjugate_gradients(
                 lambda d: d + rows.normal_product(weights, d),
-                1 + rows.column_norms(weights),
+                (1 + rows.column_norms(weights)) ** DIAGONAL_POWER,
                 right,
                 accuracy,
                 int(min(affordable_steps, MOST_CG_STEPS)),
@@ -125,21 +123,29 @@ class NewtonSystem:
             self.expected_steps = 2 * affordable_steps
         if by_columns < by_rows:
             return self._by_columns(curvatures, stiffness, right)
-        # Woodbury's identity.
-        products = row_products(rows, np.ones(rows.n_columns))
-        factor = Cholesky(products, 1, 1 / weights, rows.worker)
-        return right - rows.combine(factor.solve(rows.multiply(right)))
+        return by_woodbury(rows, row_products(rows, np.ones(rows.n_columns)), weights, right)
 
     def _by_columns(self, curvatures: Floats, stiffness: float, right: Floats) -> Floats:
-        self.gram = self.gram or ColumnGram(self.design)
+        self.gram = self.gram or ColumnGram(self.design, None, self.precise)
         return Cholesky(self.gram.update(curvatures), stiffness, 1, self.design.worker).solve(right)
+
+
+def by_woodbury(rows: Design, products: Floats, weights: Floats, right: Floats) -> Floats:
+    """The solution by Woodbury's identity, given the Gram matrix of the rows."""
+    factor = Cholesky(products, 1, 1 / weights, rows.worker)
+    return right - rows.combine(factor.solve(rows.multiply(right)))
 
 
 def conjugate_gradients(
     multiply: Operator, diagonal: Floats, right: Floats, accuracy: Accuracy, most_steps: int
 ) -> tuple[Floats, bool]:
-    """A solution, preconditioned by the diagonal, and whether it is accurate enough."""
+    """A solution, preconditioned by the diagonal, and whether it is accurate enough.
+
+    The duality gap depends on the plain length of the residual, which these steps reduce only
+    erratically. So the blend of iterates with the shortest one is kept too (Zhou and Walker, 1994).
+    """
     solution, residual = np.zeros_like(right), right.copy()
+    blend, blend_residual = solution.copy(), residual.copy()
     direction = residual / diagonal
     size = dot(residual, direction)
     goal = accuracy.forcing**2 * size
@@ -150,9 +156,16 @@ def conjugate_gradients(
             break
         solution += size / curvature * direction
         residual -= size / curvature * product
+        if accuracy.enough:
+            change = residual - blend_residual
+            share = -dot(blend_residual, change) / (dot(change, change) or 1)
+            blend += share * (solution - blend)
+            blend_residual += share * change
+            if dot(blend_residual, blend_residual) <= accuracy.enough:
+                return blend, True
         scaled = residual / diagonal
         size, last_size = dot(residual, scaled), size
-        if size <= goal or dot(residual, residual) <= accuracy.enough:
+        if size <= goal:
             return solution, True
         direction = scaled + size / last_size * direction
     return solution, False

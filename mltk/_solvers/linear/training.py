@@ -11,6 +11,7 @@ from ..arrays import Floats, Indices, Matrix
 from ..parallel.pool import ThreadPool, Worker
 from ..parallel.threads import run_jobs, useful_threads
 from ..report import Failure
+from .column_gram import ColumnGram
 from .convergence import LinearProgress, Solution, converge
 from .crammer_singer import JointProblem, joint_steps
 from .design import Design
@@ -18,10 +19,10 @@ from .dual_descent import descent_rounds
 from .lasso import lasso_steps, transposed
 from .newton import newton_steps
 from .problem import Iterate, Problem
-from .systems import ColumnGram, is_narrow
+from .systems import is_narrow, is_short
 from .task import LinearOptions, LinearTask
 
-WORK_PER_ENTRY = 100  # a fit's time, in the multiply-adds by which threads are rationed
+WORK_PER_ENTRY = 25  # a fit's time, in the multiply-adds by which threads are rationed
 TALL = 4  # rows per column, above which Newton's method beats coordinate descent on a squared loss
 
 
@@ -136,7 +137,7 @@ def l2_steps(
     if duals is not None:
         duals = problem.best_multiple(duals)
     is_tall = design.n_rows > TALL * design.n_columns
-    if not (is_narrow(design) or (is_tall and problem.is_squared)):
+    if not (is_narrow(design) or is_short(design) or (is_tall and problem.is_squared)):
         if duals is None and w.any():
             duals = problem.best_multiple(problem.losses_at(w).duals)
         best = problem.certify(w, np.zeros(design.n_rows) if duals is None else duals)
