@@ -33,9 +33,9 @@ def calibrate(
     cancel: CancelToken | None = None,
 ) -> Fit:
     """The classifier's fit, with sigmoids. `rng` draws the folds."""
-    rows, groups = _draw_folds(task, rng)
-    bounds = groups.searchsorted(np.arange(task.n_classes * N_FOLDS + 1))
-    values = PairValues(rows, bounds, task.weights[rows], task.pairs, N_FOLDS)
+    rows, class_folds = _draw_folds(task, rng)
+    starts = class_folds.searchsorted(np.arange(task.n_classes * N_FOLDS + 1))
+    values = PairValues(rows, starts, task.weights[rows], task.pairs, N_FOLDS)
 
     def for_all_pairs(function: Callable[[Indices, Worker], None], work: float) -> None:
         n_threads, pairs = useful_threads(options.n_threads, work), np.arange(len(task.pairs))
@@ -47,14 +47,11 @@ def calibrate(
         for_all_pairs(partial(values.evaluate, fold, fit), work)
         return fit.report
 
-    # A fold of nu-SVC is the C-SVC that has the same boundary, since nu may be infeasible on it.
-    outcome, violation_in_margins = fit.report.outcome, fit.report.violation * fit.report.C
-    is_arbitrary = (outcome == Outcome.UNRESOLVED) & (violation_in_margins > 1)
-    has_boundary = (outcome != Outcome.COLLAPSED) & ~is_arbitrary
-    c_task = replace(task, svm_type="c_svc", C=np.where(has_boundary, fit.report.C, 0))
+    if task.svm_type == "nu_svc":
+        task = _as_c_svc(task, fit.report)
     init = WarmStart(fit.state.support, fit.state.coef, is_support_known=True)
     folds = [
-        Fold(gram, c_task, partial(evaluate, fold), rows[groups % N_FOLDS == fold], init)
+        Fold(gram, task, partial(evaluate, fold), rows[class_folds % N_FOLDS == fold], init)
         for fold in range(N_FOLDS)
     ]
     [reports] = cross_validate(folds, options, progress=progress, cancel=cancel)
@@ -66,14 +63,23 @@ def calibrate(
     )
 
 
+def _as_c_svc(task: Task, report: Report) -> Task:
+    """The C-SVC with the boundaries of a fitted nu-SVC, whose nu may be infeasible on a fold."""
+    violation_in_margins = report.violation * report.C
+    is_arbitrary = (report.outcome == Outcome.UNRESOLVED) & (violation_in_margins > 1)
+    has_boundary = (report.outcome != Outcome.COLLAPSED) & ~is_arbitrary
+    return replace(task, svm_type="c_svc", C=np.where(has_boundary, report.C, 0))
+
+
 def _draw_folds(task: Task, rng: np.random.RandomState) -> tuple[Indices, Indices]:
     """The rows with weight, sorted by class * N_FOLDS + fold, and that number for each.
 
-    Every class is spread evenly over the folds, and with it every pair.
+    Every class is dealt from the first fold on. With `stratified_folds`, which goes on where the
+    last class ended, a pair's folds would depend on the sizes of other classes.
     """
     rows, starts = task.rows_by_class
-    groups = task.y * N_FOLDS
+    class_folds = task.y * N_FOLDS
     for members in np.split(rows, starts[1:-1]):
-        groups[rng.permutation(members)] += np.arange(len(members)) % N_FOLDS
-    rows = rows[groups[rows].argsort(kind="stable")]
-    return rows, groups[rows]
+        class_folds[rng.permutation(members)] += np.arange(len(members)) % N_FOLDS
+    rows = rows[class_folds[rows].argsort(kind="stable")]
+    return rows, class_folds[rows]

@@ -5,6 +5,7 @@ from libc.math cimport fabs, log
 
 import numpy as np
 
+from .dual.batch cimport coef_row
 from .kernels.kernel cimport Indices, Kernel
 from .parallel.pool cimport Worker
 from .simd.dispatch cimport EXP2, Function, Loops, Tile, loops_for, padded_width
@@ -13,7 +14,7 @@ cdef enum:
     MAX_TRIALS = 200  # passes over a pair's values
     CHUNK = 256       # a multiple of every tile's width
 
-cdef double FLAT_SLOPE = 1e-9
+cdef double DECREMENT_TOL = 1e-9  # for the squared Newton decrement
 cdef double RIDGE = 1e-12
 cdef double LOG2_E = 1.4426950408889634
 
@@ -35,21 +36,21 @@ cdef struct Derivatives:  # of the mean loss, by the slope a and the offset b
 cdef class PairValues:
     """Each row's cross-validated decision values in the pairs of its own class.
 
-    `rows` are sorted by class and then by fold, and `bounds` has the start of each such group.
+    `rows` are sorted by class and then by fold, and `starts` has the start of each such group.
     Threads may share this object, since each pair writes only its own values.
     """
 
-    cdef const Py_ssize_t[::1] rows, bounds
+    cdef const Py_ssize_t[::1] rows, starts
     cdef const Py_ssize_t[:, ::1] pairs
     cdef const double[::1] weights
     cdef double[:, ::1] values       # laid out like `Model.coef`
     cdef readonly double[:, ::1] sigmoids
     cdef Py_ssize_t n_folds
 
-    def __init__(self, rows, bounds, weights, pairs, Py_ssize_t n_folds):
-        self.rows, self.bounds, self.weights = rows, bounds, weights
+    def __init__(self, rows, starts, weights, pairs, Py_ssize_t n_folds):
+        self.rows, self.starts, self.weights = rows, starts, weights
         self.pairs, self.n_folds = pairs, n_folds
-        self.values = np.zeros((len(bounds) // n_folds - 1, len(rows)))
+        self.values = np.zeros((len(starts) // n_folds - 1, len(rows)))
         self.sigmoids = np.zeros((2, len(pairs)))
 
     def evaluate(self, Py_ssize_t fold, fit, const Py_ssize_t[::1] run, Worker worker not None):
@@ -67,14 +68,14 @@ cdef class PairValues:
             for k in range(run.shape[0]):
                 pair, n_sources = run[k], 0
                 for side in range(2):
-                    own, against = self.pairs[pair, side], self._against(pair, side)
+                    own, against = self.pairs[pair, side], coef_row(self.pairs, pair, side)
                     for s in range(ends[own] - sizes[own], ends[own]):
                         sources[n_sources], beta[n_sources] = support[s], coef[against, s]
                         n_sources += coef[against, s] != 0
                 for side in range(2):
-                    own, against = self.pairs[pair, side], self._against(pair, side)
-                    first = self.bounds[own * self.n_folds + fold]
-                    stop = self.bounds[own * self.n_folds + fold + 1]
+                    own, against = self.pairs[pair, side], coef_row(self.pairs, pair, side)
+                    first = self.starts[own * self.n_folds + fold]
+                    stop = self.starts[own * self.n_folds + fold + 1]
                     for s in range(first, stop):
                         self.values[against, s] = intercept[pair]
                     if n_sources and stop > first:
@@ -93,26 +94,22 @@ cdef class PairValues:
             for k in range(run.shape[0]):
                 pair = run[k]
                 for side in range(2):
-                    first = self.bounds[self.pairs[pair, side] * self.n_folds]
+                    first = self.starts[self.pairs[pair, side] * self.n_folds]
                     sample.sides[side] = Side(
-                        &self.values[self._against(pair, side), 0] + first,
+                        &self.values[coef_row(self.pairs, pair, side), 0] + first,
                         &self.weights[0] + first,
-                        self.bounds[(self.pairs[pair, side] + 1) * self.n_folds] - first,
+                        self.starts[(self.pairs[pair, side] + 1) * self.n_folds] - first,
                         0,
                     )
                 if sample.sides[0].size or sample.sides[1].size:
                     fit_sigmoid(&sample, &self.sigmoids[0, pair], &self.sigmoids[1, pair])
                 worker.poll()
 
-    cdef inline Py_ssize_t _against(self, Py_ssize_t pair, Py_ssize_t side) noexcept nogil:
-        """The other class's place among all classes but this side's."""
-        return self.pairs[pair, 1 - side] - (1 - side)
-
 
 cdef void fit_sigmoid(Sample* sample, double* A, double* B) noexcept nogil:
     """A and B of P(first class) = 1 / (1 + exp(A * value + B)), by Platt's smoothed likelihood.
 
-    A is never positive: the probability must not rank against the decision value.
+    A is never positive, so the probability never falls as the decision value rises.
     """
     cdef double[2] totals = [0, 0], means = [0, 0]
     cdef double origin = sample.sides[0 if sample.sides[0].size else 1].values[0]
@@ -165,7 +162,7 @@ cdef void minimise_loss(
             step_b = (at.ab * at.a - (at.aa + RIDGE) * at.b) / determinant
             if not determinant > 0:
                 return
-            if -(at.a * step_a + at.b * step_b) < FLAT_SLOPE:
+            if -(at.a * step_a + at.b * step_b) < DECREMENT_TOL:
                 a[0], b[0] = a[0] + step_a, b[0] + step_b
                 return
         at = derivatives(sample, a[0] + step_a, b[0] + step_b)

@@ -114,7 +114,7 @@ def model_of(estimator: Any) -> Model:
 
 
 def public_sign(classes: Any) -> float:
-    """The public coefficients over LIBSVM's. Of two classes, scikit-learn's positive is second."""
+    """-1 for two classes, where scikit-learn's signs are opposite to LIBSVM's; otherwise 1."""
     return -1.0 if classes is not None and len(classes) == 2 else 1.0
 
 

@@ -1,5 +1,7 @@
 """Platt scaling, against refitted folds and a general minimiser."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sklearn.svm
@@ -9,6 +11,14 @@ from twins import KERNELS, classes
 
 from mltk._solvers import Options, Task, calibrate, train
 from mltk._solvers.calibration import N_FOLDS, _draw_folds
+
+
+def test_the_folds_use_the_tasks_C_when_the_fit_came_from_a_smaller_one():
+    X, y = classes(60)
+    gram, task = KERNELS["rbf"].gram(X), Task("c_svc", y, np.ones(60), np.arange(2), C=7.0)
+    earlier = train(gram, replace(task, C=2.0), Options())
+    fit = calibrate(gram, task, earlier, Options(), np.random.RandomState(0))
+    assert [report.C[0] for report in fit.report.folds] == [7.0] * N_FOLDS
 
 
 def best_sigmoid(values, is_first, weights):

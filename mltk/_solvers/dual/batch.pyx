@@ -85,7 +85,7 @@ cdef class BatchSolver:
             total += self.sums[index, side]
         for side in range(2):
             own, sign = self.pairs[index, side], 1 - 2 * side
-            against = self.pairs[index, 1 - side] - (1 - side)
+            against = coef_row(self.pairs, index, side)
             for source in range(self.starts[own], self.starts[own + 1]):
                 bound = sign * self.C[index] * self.bounds[source]
                 variables.rows[v] = self.rows[source]
@@ -107,7 +107,7 @@ cdef class BatchSolver:
         cdef Py_ssize_t side, own, against, source, v = 0, n_bounded = 0
         cdef double value, shift = 0
         for side in range(2):
-            own, against = self.pairs[index, side], self.pairs[index, 1 - side] - (1 - side)
+            own, against = self.pairs[index, side], coef_row(self.pairs, index, side)
             for source in range(self.starts[own], self.starts[own + 1]):
                 value = solver.variables.beta[v]
                 if value or self.is_warm:  # pages that stay zero take no memory

@@ -8,10 +8,9 @@ from .problem import ROUNDING, Batch, Outcome, Solutions
 # The smallest decision values that are still resolved, as shares of the variables' sum (up to 1).
 LEAST_MARGIN = 1e-7
 LEAST_OFFSET = 1e-3
-
-CUT_SHORT = [Outcome.STEP_LIMIT, Outcome.UNRESOLVED]  # these do not show that there is no margin
 LEAST_RESOLUTION = 100  # a margin must be this many times the error of the gradients
 
+CUT_SHORT = [Outcome.STEP_LIMIT, Outcome.UNRESOLVED]  # these do not show that there is no margin
 ONLY_PAIR = np.array([[0, 1]], dtype=np.intp)  # a single problem, whose second class is empty
 
 
