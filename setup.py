@@ -20,7 +20,11 @@ N_JOBS = os.cpu_count() or 1
 # imports on any processor. "wide" is AVX-512's body in baseline instructions, for tests.
 PLAIN_LEVELS = {"plain": (0, [])}
 VECTOR_LEVELS = {"baseline": (16, []), "wide": (64, [])}
-X86_LEVELS = {"avx2": (32, ["-mavx2", "-mfma"]), "avx512": (64, ["-mavx512dq", "-mfma"])}
+X86_LEVELS = {
+    "avx2": (32, ["-mavx2", "-mfma"]),
+    "avx512": (64, ["-mavx512dq", "-mavx512bw", "-mfma"]),
+    "avx512vnni": (64, ["-mavx512dq", "-mavx512bw", "-mavx512vnni", "-mfma"]),
+}
 
 # MLTK_PLAIN_LOOPS=1 builds what a compiler without vector types gets.
 WANTS_PLAIN_LOOPS = os.environ.get("MLTK_PLAIN_LOOPS") == "1"

@@ -9,6 +9,7 @@ from ..parallel.pool cimport Worker
 from .greedy_start cimport rebuild_greedily
 from .smo cimport optimise
 
+from ..kernels import error_bounds
 from .problem import Outcome, Problem
 
 # Goals, in units of tol.
@@ -19,10 +20,11 @@ cdef double FLOAT32_GOAL = 0.9   # leaves room for float32 error, so the certifi
 cdef double BLOCK_PROGRESS = 0.15  # the share of the violation that a block leaves
 cdef double BLOCK_OVERSHOOT = 0.8  # blocks end below tol, which avoids many tiny last rounds
 
+cdef Py_ssize_t FLOAT64_SIZE = error_bounds.FLOAT64_SIZE
+
 cdef enum:
     STEPS_PER_MEMBER = 20    # limits the time spent on one ill-conditioned block
     WORK_PER_REPORT = 10_000_000  # multiply-adds; each report has to take the GIL
-    FLOAT64_SIZE = 500       # up to here, float32 would save next to nothing
 
 
 @cython.final

@@ -14,14 +14,17 @@ from ..arrays import Floats, Matrix, count_rows
 from .binary_kernel import BinaryKernel
 from .binary_rows import binary_rows
 from .error_bounds import (
+    FLOAT64_SIZE,
     ErrorBounds,
     TileForm,
     distance_bounds,
+    integer_bounds,
     power_bounds,
     rbf_bounds,
     refuse_overflow,
     tanh_bounds,
 )
+from .integers import integer_tiler
 from .kernel import Kernel
 from .layout import (
     centre_of,
@@ -171,11 +174,11 @@ class KernelFunction:
         if self.definition.measure == "given":
             K, name = (self._call(X, X), "The kernel's result") if self.call else (X, "Input X")
             return Gram(self, X, given_kernel(K, usage, name), np.zeros(len(K)))
-        gram, kernel = self._tiled_gram(X)
+        gram, kernel = self._tiled_gram(X, usage)
         if is_worth_storing(kernel, usage):
             n_bytes = 8 * kernel.n_targets**2
             return replace(gram, centred=stored_copy(kernel, usage), stored_bytes=n_bytes)
-        if kernel.suits_float32 and not isinstance(kernel, LinearKernel | BinaryKernel):
+        if kernel.suits_float32 and type(kernel) is TiledKernel and type(kernel.tiler) is Tiler:
             kernel.tiler.targets.keep_rounded()
         return gram
 
@@ -183,8 +186,7 @@ class KernelFunction:
         """The kernel between the rows of X and those of Z."""
         X, Z = without_unused_features(X, Z)
         centre = centre_of(Z) if self.definition.is_shift_invariant else np.zeros(Z.shape[1])
-        tiler = self._tiler(X, Z, centre)
-        return BinaryKernel(tiler, *rows) if (rows := binary_rows(tiler)) else TiledKernel(tiler)
+        return _cheapest_kernel(self._tiler(X, Z, centre), X, Z)
 
     def call_on(self, X: Any, Z: Any) -> NDArray[np.floating]:
         """The checked result of a callable kernel."""
@@ -202,7 +204,7 @@ class KernelFunction:
             raise ValueError(f"The kernel returned shape {K.shape}, where {expected} is needed.")
         return K if K.dtype == np.float32 else K.astype(float, copy=False)
 
-    def _tiled_gram(self, X: Matrix) -> tuple[Gram, TiledKernel]:
+    def _tiled_gram(self, X: Matrix, usage: Usage) -> tuple[Gram, TiledKernel]:
         narrow, _ = without_unused_features(X, X)
         is_centred = self.name == "linear" or self.definition.is_shift_invariant
         centre = centre_of(narrow) if is_centred else np.zeros(narrow.shape[1])
@@ -215,8 +217,7 @@ class KernelFunction:
             )
             refuse_overflow(bounds.magnitude**2)
             if self.name != "linear":
-                rows = binary_rows(tiler)
-                kernel = BinaryKernel(tiler, *rows) if rows else TiledKernel(tiler, *bounds)
+                kernel = _cheapest_kernel(tiler, narrow, narrow, bounds, usage)
                 return Gram(self, X, kernel, np.zeros(X.shape[0])), kernel
             constant = float(np.sum(centre**2))
             refuse_overflow(constant)
@@ -235,3 +236,16 @@ class KernelFunction:
         for points in (targets, sources):
             refuse_overflow(points.norms)
         return Tiler(targets, sources, layout, shape, degree, offset)
+
+
+def _cheapest_kernel(
+    tiler: Tiler, X: Matrix, Z: Matrix, bounds: ErrorBounds | None = None, usage: Usage = NO_STORING
+) -> TiledKernel:
+    """The tiler's kernel, from integers where those serve. One to train on has `bounds`."""
+    if rows := binary_rows(tiler):
+        return BinaryKernel(tiler, *rows)
+    is_large = usage.problem_size(X.shape[0]) > FLOAT64_SIZE
+    uses_float32 = bounds is not None and bounds.suits_float32 and is_large
+    if integers := integer_tiler(tiler, X, Z, uses_float32=uses_float32):
+        tiler, bounds = integers, bounds and integer_bounds(bounds, integers.integer_targets)
+    return TiledKernel(tiler, *bounds) if bounds else TiledKernel(tiler)

@@ -70,6 +70,12 @@ def centre_row(X: Matrix, centre: Floats) -> Matrix:
 
 def choose_layout(X: Matrix, centre: Floats) -> Layout:
     """The layout in which kernel entries between rows like these cost least."""
+    costs = layout_costs(X, centre)
+    return min(costs, key=costs.__getitem__)
+
+
+def layout_costs(X: Matrix, centre: Floats) -> dict[Layout, float]:
+    """What a kernel entry between rows like these costs in each layout."""
     sample, n_features = sample_of(X), X.shape[1]
     if sp.issparse(sample):
         counts = np.bincount(subtract(sample, centre).nonzero()[1], minlength=1)
@@ -77,12 +83,11 @@ def choose_layout(X: Matrix, centre: Floats) -> Layout:
         counts = np.count_nonzero(sample != centre, axis=0)
     n = sample.shape[0]
     nonzeros, shared = counts.sum() / n, counts @ (counts - 1) / max(1, n * (n - 1))
-    costs = {
+    return {
         Layout.DENSE: n_features,
         Layout.SPARSE: SPARSE_COST * (nonzeros + 2) * (1 + n_features / CACHED_FEATURES),
         Layout.INVERTED: INVERTED_OVERHEAD + INVERTED_COST * shared,
     }
-    return min(costs, key=costs.__getitem__)
 
 
 def densified_if_full(X: Matrix) -> Matrix:

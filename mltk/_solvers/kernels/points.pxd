@@ -5,7 +5,7 @@ from ..simd.dispatch cimport Loops, Measure, TileRow
 cdef class Points:
     cdef Matrix raw              # as given, for exact distances
     cdef Matrix centred          # sparse and already centred, or dense and centred on reading
-    cdef const double[::1] centre
+    cdef readonly const double[::1] centre
     cdef double scale
     cdef Measure measure
     cdef readonly double[::1] norms  # distances from zero; squared Euclidean ones for a product

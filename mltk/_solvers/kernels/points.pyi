@@ -3,6 +3,7 @@ from ..arrays import Floats, Matrix
 def centred_csr(X: Floats, centre: Floats) -> Matrix: ...
 
 class Points:
+    centre: Floats
     norms: memoryview[float]
     centre_products: memoryview[float]
     nonzero_counts: memoryview[int]
@@ -15,4 +16,8 @@ class Points:
         measure: str,
         is_sparse: bool,
     ) -> None: ...
+    @property
+    def n_features(self) -> int: ...
+    @property
+    def is_euclidean(self) -> bool: ...
     def keep_rounded(self) -> None: ...

@@ -75,6 +75,16 @@ cdef class Points:
         with nogil:
             self._summarise()
 
+    @property
+    def n_features(self):
+        """The columns of `raw`."""
+        return self.raw.n_features
+
+    @property
+    def is_euclidean(self):
+        """Whether the kernel is a function of the squared Euclidean distance."""
+        return self.measure == EUCLIDEAN
+
     def keep_rounded(self):
         """Convert to float32 once and for all, unless that takes much memory. No result changes."""
         cdef Py_ssize_t i, n_values = first_value(self, self.raw.n_rows)

@@ -1,5 +1,6 @@
 """Kernels whose whole matrix is held: because the caller gave it, or because that is cheaper."""
 
+import math
 import warnings
 from typing import Any, NamedTuple
 
@@ -38,6 +39,10 @@ class Usage(NamedTuple):
     n_classes: int = 1
     n_fits: float = 1  # what all the training on it adds up to, in plain fits
 
+    def problem_size(self, n_rows: int) -> float:
+        """The rows in a typical problem."""
+        return n_rows * min(1, 2 / self.n_classes)
+
 
 def given_kernel(K: NDArray[Any], usage: Usage, name: str) -> StoredKernel:
     """The kernel of a square matrix. Only its symmetric part enters the objective."""
@@ -67,18 +72,22 @@ def is_worth_storing(kernel: TiledKernel, usage: Usage) -> bool:
     most_bytes = CACHE_SHARE * usage.cache_bytes
     if 8 * n * n > (most_bytes if work > NARROW_WORK else min(most_bytes, NARROW_BYTES)):
         return False
-    n_problems, size = 1, float(n)
-    if (k := usage.n_classes) > 2:
-        n_problems, size = k * (k - 1) // 2, 2 * n / k
+    n_problems, size = max(1, math.comb(usage.n_classes, 2)), usage.problem_size(n)
     # The linear kernel's products go by way of the weight vector, and need no entries.
     support_columns = 0 if isinstance(kernel, LinearKernel) else SUPPORT_PASSES * size
     entries = size * min(SMALL_PASSES * size, FIRST_COLUMNS + support_columns)
     saving = usage.n_fits * n_problems * (PROBLEM_WORK + entries * (work - READ_WORK))
-    return saving > n * n * (work + STORE_WORK)  # half of the entries, in float64
+    return saving > _storing_work(kernel)
 
 
 def stored_copy(kernel: TiledKernel, usage: Usage) -> StoredKernel:
     """The same kernel, with every entry computed now."""
-    work = kernel.n_targets**2 * (kernel.entry_work + STORE_WORK)
+    work = _storing_work(kernel)
     [matrix] = run_jobs(whole_matrix, [kernel], useful_threads(usage.n_threads, work))
     return StoredKernel(matrix, *stored_bounds(np.asarray(kernel.magnitude)))
+
+
+def _storing_work(kernel: TiledKernel) -> int:
+    """Dense points need one triangle in float64, unless cheaper tiles give both."""
+    argument_work = min(kernel.tiler.precise_work, kernel.tiler.targets.n_features)
+    return kernel.n_targets**2 * (argument_work + STORE_WORK)

@@ -5,7 +5,7 @@ from libc.string cimport memset
 from .kernel cimport Indices, pack_weights
 from ..parallel.memory cimport cut, reserve
 from ..parallel.pool cimport Loop, Worker
-from .tiles cimport DENSE, INVERTED, STRIP_ROWS, Slab, Strip
+from .tiles cimport INVERTED, STRIP_ROWS, Slab, Strip
 from ..simd.dispatch cimport TILE_VECTORS, Loops, padded_width
 
 cdef enum:
@@ -13,7 +13,6 @@ cdef enum:
     SLAB_BYTES = 1 << 22     # a slab of very wide points is narrower, to stay in the cache
     CHUNK_WORK = 1 << 19     # multiply-adds, so that claiming a chunk costs little beside it
     FUNCTION_WORK = 12       # what the kernel function costs, in multiply-adds
-    SHARED_WORK = 25         # and what a shared feature costs in the INVERTED layout
 
 cdef struct Sweep:           # all the targets against one slab of sources
     void* tiler
@@ -100,16 +99,6 @@ cdef int run_sweep(TiledKernel kernel, Worker worker, Sweep* sweep) except -1 no
     return worker.run(Loop(sweep_chunk, sweep, n_chunks, <Py_ssize_t>cursor))
 
 
-cdef Py_ssize_t overlap_work(Tiler tiler) noexcept nogil:
-    """Roughly, the multiply-adds in one argument."""
-    cdef Py_ssize_t n_features = tiler.targets.raw.n_features, n_values = tiler.targets.mean_row
-    if tiler.layout == DENSE:
-        return n_features
-    if tiler.layout == INVERTED:  # as if all features were equally common
-        n_values = <Py_ssize_t>(<double>SHARED_WORK * n_values * n_values / n_features)
-    return max(FUNCTION_WORK, n_values)
-
-
 cdef class TiledKernel(Kernel):
     """A kernel that is never held whole. Threads may share it."""
 
@@ -117,7 +106,7 @@ cdef class TiledKernel(Kernel):
         self.tiler, self.suits_float32 = tiler, suits_float32
         self.n_targets, self.n_sources = tiler.targets.raw.n_rows, tiler.sources.raw.n_rows
         self.magnitude, self.roundoff = magnitude, roundoff
-        self.entry_work = FUNCTION_WORK + overlap_work(tiler)
+        self.entry_work = FUNCTION_WORK + tiler.work
 
     cdef int fill(
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,

@@ -30,6 +30,7 @@ cdef struct Strip:               # a tile's rows: a few target points, in one th
 cdef class Tiler:
     cdef readonly Points targets, sources
     cdef readonly Layout layout
+    cdef readonly Py_ssize_t work, precise_work  # of one argument, in float32 multiply-adds
     cdef Function function
     cdef double offset
     cdef bint has_far_targets

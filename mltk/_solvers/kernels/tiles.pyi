@@ -11,6 +11,8 @@ class Tiler:
     targets: Points
     sources: Points
     layout: Layout
+    work: int
+    precise_work: int
     def __init__(
         self,
         targets: Points,

@@ -10,7 +10,6 @@ SPARSE    each non-zero of a target scales one row of the transposed sources;
 INVERTED  each non-zero of a target visits only the sources that share its feature.
 """
 
-cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, log2
 from libc.string cimport memset
@@ -39,6 +38,19 @@ from ..simd.dispatch cimport (
 
 # Beyond this norm, cancellation in t would cost a kernel value more than about 1e-13.
 cdef double FAR = 512
+
+cdef enum:                   # costs, in multiply-adds
+    LEAST_SPARSE_WORK = 12
+    SHARED_WORK = 25         # of a shared feature in the INVERTED layout
+
+
+cdef Py_ssize_t overlap_work(Tiler tiler) noexcept nogil:
+    cdef Py_ssize_t n_features = tiler.targets.raw.n_features, n_values = tiler.targets.mean_row
+    if tiler.layout == DENSE:
+        return n_features
+    if tiler.layout == INVERTED:  # as if all features were equally common
+        n_values = <Py_ssize_t>(<double>SHARED_WORK * n_values * n_values / n_features)
+    return max(LEAST_SPARSE_WORK, n_values)
 
 
 cdef double term_of(Tiler tiler, Points points, Py_ssize_t i) noexcept nogil:
@@ -173,7 +185,6 @@ cdef void recompute_if_far(
             )
 
 
-@cython.final
 cdef class Tiler:
     """Tiles between `targets` (rows) and `sources` (columns), for one kernel function.
 
@@ -193,6 +204,8 @@ cdef class Tiler:
             raise ValueError("The two sets of points differ in their number of features.")
         self.targets, self.sources, self.layout, self.offset = targets, sources, layout, offset
         self.function = Function({"power": POWER, "exp2": EXP2, "tanh": TANH}[shape], degree)
+        self.work = overlap_work(self)
+        self.precise_work = 2 * self.work
         self.has_far_targets = np.max(targets.norms, initial=0) > FAR
 
     cdef Slab plan_slab(
@@ -249,10 +262,11 @@ cdef class Tiler:
         cdef Measure measure = self.targets.measure
         cdef Py_ssize_t n_features = self.sources.raw.n_features, r
         cdef const char* panel = <char*>slab.values + column * n_features * loops.item_size
+        cdef Py_ssize_t n_columns = min(slab.tile_width, slab.size - column)
         strip.tile.width = min(slab.tile_width, slab.width - column)
         strip.tile.column_terms = <char*>slab.terms + column * loops.item_size
         if self.layout == DENSE:
-            loops.dense_arguments(&strip.tile, measure, strip.rows, panel)
+            loops.dense_arguments(&strip.tile, measure, strip.rows, panel, n_columns)
         elif self.layout == SPARSE:
             loops.sparse_arguments(&strip.tile, measure, strip.rows, panel)
         elif is_precise(loops):
@@ -262,7 +276,6 @@ cdef class Tiler:
         if is_precise(loops) and self.has_far_targets:
             for r in range(strip.tile.n_rows):
                 recompute_if_far(
-                    self, strip.indices[r], slab.indices + column,
-                    min(strip.tile.width, slab.size - column),
+                    self, strip.indices[r], slab.indices + column, n_columns,
                     <double*>strip.tile.entries + r * strip.tile.width,
                 )

@@ -46,7 +46,8 @@ def whole_matrix(TiledKernel kernel not None, Worker worker not None):
     cdef Tiler tiler = kernel.tiler
     cdef Py_ssize_t n = kernel.n_targets, i
     cdef const Py_ssize_t[::1] indices = np.arange(n)
-    if tiler.layout != DENSE or tiler.targets.centred.features != NULL:
+    is_cheap = tiler.precise_work < tiler.targets.raw.n_features  # even with both triangles
+    if is_cheap or tiler.layout != DENSE or tiler.targets.centred.features != NULL:
         return kernel.block(worker, indices)
     cdef Job job
     job.tiler, job.loops, job.indices = <void*>tiler, loops_for(True), &indices[0]
@@ -122,7 +123,8 @@ cdef void add_panel(const void* context, Py_ssize_t panel, char* scratch) noexce
         for r in range(round_up(tile.n_rows, DENSE_ROWS)):
             rows[r] = band_row(job, first + r)
         job.loops.dense_arguments(
-            &tile, (<Tiler>job.tiler).targets.measure, rows, job.panels + column * job.n_features
+            &tile, (<Tiler>job.tiler).targets.measure, rows, job.panels + column * job.n_features,
+            width,
         )
         for r in range(tile.n_rows):
             out = job.matrix + (first + r) * job.stride + column

@@ -1,5 +1,8 @@
 /* Compute a tile's arguments from its rows and a panel.
  * A panel holds a few points as the columns of a matrix with one row per feature. */
+#ifndef MLTK_ARGUMENT_LOOPS_H
+#define MLTK_ARGUMENT_LOOPS_H
+
 #include "measures.h"
 
 /* out = (values - centre) * scale. `centre` may be NULL. */
@@ -35,24 +38,46 @@ INLINE void store_argument(const Tile *tile, ptrdiff_t row, ptrdiff_t column, ve
     store(entry, sum + (row_terms[row] + load(column_terms + column)));
 }
 
-INLINE void dense_sums(Measure measure, Tile tile, const TileRow *rows, const real *panels) {
+/* Calls `loop` with the number of a panel's vectors that `n_columns` reach into, as a constant. */
+#define FOR_VECTORS_IN_USE(n_columns, loop, ...)                                \
+    if ((n_columns) > (DENSE_VECTORS - 1) * LANES) loop(DENSE_VECTORS, __VA_ARGS__); \
+    else if ((n_columns) > 2 * LANES) loop(DENSE_VECTORS - 1, __VA_ARGS__);     \
+    else if ((n_columns) > LANES) loop(2, __VA_ARGS__);                         \
+    else loop(1, __VA_ARGS__);
+
+/* Zero the vectors past a tile's columns. They have no weight, but must be finite. */
+INLINE void clear_padding(Tile tile, ptrdiff_t n_columns) {
+    for (ptrdiff_t c = (n_columns + LANES - 1) / LANES * LANES; c < tile.width; c += LANES) {
+        for (ptrdiff_t row = 0; row < tile.n_rows; row++) {
+            store((real *)tile.entries + row * tile.width + c, splat(0));
+        }
+    }
+}
+
+INLINE void dense_sums(int n_vectors, Measure measure, Tile tile, const TileRow *rows,
+                       const real *panels, ptrdiff_t column) {
     const ptrdiff_t n_features = rows[0].size;
     const real factor = measure == PRODUCT ? 1 : -0.5;
-    for (ptrdiff_t column = 0; column < tile.width; column += DENSE_WIDTH) {
-        for (ptrdiff_t row = 0; row < tile.n_rows; row += DENSE_ROWS) {
-            const real *z = panels + column * n_features, *x[DENSE_ROWS];
-            vector sums[DENSE_ROWS][DENSE_VECTORS];
-            EACH(r, DENSE_ROWS) x[r] = rows[row + r].values;
-            EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) sums[r][v] = splat(0);
-            for (ptrdiff_t feature = 0; feature < n_features; feature++, z += DENSE_WIDTH) {
-                EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) {
-                    sums[r][v] += measure_term(measure, splat(x[r][feature]), load(z + v * LANES));
-                }
-            }
-            EACH(r, DENSE_ROWS) EACH(v, DENSE_VECTORS) {
-                store_argument(&tile, row + r, column + v * LANES, factor * sums[r][v]);
+    for (ptrdiff_t row = 0; row < tile.n_rows; row += DENSE_ROWS) {
+        const real *z = panels + column * n_features, *x[DENSE_ROWS];
+        vector sums[DENSE_ROWS][DENSE_VECTORS];
+        EACH(r, DENSE_ROWS) x[r] = rows[row + r].values;
+        EACH(r, DENSE_ROWS) EACH(v, n_vectors) sums[r][v] = splat(0);
+        for (ptrdiff_t feature = 0; feature < n_features; feature++, z += DENSE_WIDTH) {
+            EACH(r, DENSE_ROWS) EACH(v, n_vectors) {
+                sums[r][v] += measure_term(measure, splat(x[r][feature]), load(z + v * LANES));
             }
         }
+        EACH(r, DENSE_ROWS) EACH(v, n_vectors) {
+            store_argument(&tile, row + r, column + v * LANES, factor * sums[r][v]);
+        }
+    }
+}
+
+INLINE void dense_panels(Measure measure, Tile tile, const TileRow *rows, const real *panels,
+                         ptrdiff_t n_columns) {
+    for (ptrdiff_t column = 0; column < n_columns; column += DENSE_WIDTH) {
+        FOR_VECTORS_IN_USE(n_columns - column, dense_sums, measure, tile, rows, panels, column)
     }
 }
 
@@ -60,8 +85,9 @@ INLINE void dense_sums(Measure measure, Tile tile, const TileRow *rows, const re
  * `rows` is padded to a multiple of DENSE_ROWS, like the tile and its row terms.
  * `panels` holds one of DENSE_WIDTH after another. */
 static void dense_arguments(const Tile *tile, Measure measure, const TileRow *rows,
-                            const void *panels) {
-    FOR_TILE_MEASURE(measure, dense_sums, *tile, rows, panels)
+                            const void *panels, ptrdiff_t n_columns) {
+    FOR_TILE_MEASURE(measure, dense_panels, *tile, rows, panels, n_columns)
+    clear_padding(*tile, n_columns);
 }
 
 INLINE void sparse_sums(Measure measure, int n_vectors, Tile tile, const TileRow *rows,
@@ -88,3 +114,5 @@ static void sparse_arguments(const Tile *tile, Measure measure, const TileRow *r
         FOR_TILE_MEASURE(measure, sparse_sums, HALF_TILE_VECTORS, *tile, rows, panel)
     }
 }
+
+#endif

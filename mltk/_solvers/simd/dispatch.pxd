@@ -11,6 +11,7 @@ cdef extern from "simd/loops.h" nogil:
         LARGEST_SEGMENT
         BINARY_VECTORS
         BINARY_POWERS
+        BAND_WORDS
         MIRROR_SIDE
 
     ctypedef enum Shape:
@@ -38,6 +39,17 @@ cdef extern from "simd/loops.h" nogil:
         Py_ssize_t n_rows, width
         const void* row_terms
         const void* column_terms
+
+    ctypedef struct IntegerFactors:
+        int bits
+        const TileRow* rows
+        const void* panels
+        Py_ssize_t n_columns
+        const float* row_steps
+        const float* column_steps
+
+    ctypedef struct Rounding:
+        double sum, squares, squared_error
 
     ctypedef struct RowSummary:
         double norm, nonzero_count, centre_product
@@ -86,7 +98,9 @@ cdef extern from "simd/loops.h" nogil:
         Py_ssize_t item_size, lanes, dense_width
         void convert_row(void*, const double*, const double*, double, Py_ssize_t) noexcept nogil
         void transpose_rows(const TileRow*, void*, Py_ssize_t) noexcept nogil
-        void dense_arguments(const Tile*, Measure, const TileRow*, const void*) noexcept nogil
+        void dense_arguments(
+            const Tile*, Measure, const TileRow*, const void*, Py_ssize_t
+        ) noexcept nogil
         void sparse_arguments(const Tile*, Measure, const TileRow*, const void*) noexcept nogil
         void store_values(const Tile*, Function, void*, Py_ssize_t) noexcept nogil
         void weigh_values(
@@ -121,6 +135,12 @@ cdef extern from "simd/loops.h" nogil:
             Measure, const void*, const void*, double, Py_ssize_t
         ) noexcept nogil
         double compare_mirror(const Mirror*, void*, void*) noexcept nogil
+        double least_step(const void*, Py_ssize_t) noexcept nogil
+        Rounding round_row(void*, Py_ssize_t, double, int, void*) noexcept nogil
+        void scale_integers(void*, const void*, Py_ssize_t, double) noexcept nogil
+        double cost_of_8_bits, cost_of_16_bits
+        void transpose_integers(int, const TileRow*, void*) noexcept nogil
+        void integer_arguments(const Tile*, const IntegerFactors*) noexcept nogil
 
 
 cdef const Loops* loops_for(bint precise) noexcept nogil

@@ -13,13 +13,18 @@ cdef str chosen_level
 
 def available_levels():
     """The levels that this processor runs, fastest first."""
-    levels = ["avx512", "avx2", "baseline", "plain", "wide"]
+    levels = ["avx512vnni", "avx512", "avx2", "baseline", "plain", "wide"]
     return [level for level in levels if find_loops(level.encode(), True) != NULL]
 
 
 def current_level():
     """The level in use."""
     return chosen_level
+
+
+def integer_cost(int bits):
+    """What a product of 8-bit or 16-bit integers costs at this level, in float32 multiply-adds."""
+    return chosen_loops[0].cost_of_8_bits if bits == 8 else chosen_loops[0].cost_of_16_bits
 
 
 def use_level(str level):

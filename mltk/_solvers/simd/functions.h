@@ -28,10 +28,13 @@ enum {
 };
 
 /* Several vectors go through each stage together: one alone would wait on its own last result. */
-INLINE void powers_of_two(const vector *t, vector *power) {
+INLINE void powers_of_two(const vector *exponent, vector *power) {
     /* Adding this rounds t to an integer, which lands in the lowest bits. */
     const real rounder = (real)((word)3 << (FRACTION_BITS - 1));
-    vector rounded[TOGETHER], fraction[TOGETHER];
+    /* Clamping t, and subtracting the power at the clamp, costs less than a mask. */
+    const real least_power = (real)BY_PRECISION(0x1p-64, 0x1p-900);
+    vector t[TOGETHER], rounded[TOGETHER], fraction[TOGETHER];
+    EACH(v, TOGETHER) t[v] = larger(exponent[v], splat(LEAST_EXPONENT));
     EACH(v, TOGETHER) rounded[v] = t[v] + rounder;
     EACH(v, TOGETHER) fraction[v] = t[v] - (rounded[v] - rounder);
     EACH(v, TOGETHER) power[v] = splat(EXP2_POLYNOMIAL[0]);
@@ -40,7 +43,7 @@ INLINE void powers_of_two(const vector *t, vector *power) {
     }
     EACH(v, TOGETHER) {
         const bits scaled = bits_of(power[v]) + (bits_of(rounded[v]) << FRACTION_BITS);
-        power[v] = keep_where(exceeds(t[v], splat(LEAST_EXPONENT)), from_bits(scaled));
+        power[v] = from_bits(scaled) - least_power;
     }
 }
 

@@ -18,7 +18,10 @@ static const Loops *find_loops(const char *level, int precise) {
 #endif
 #ifdef HAS_AVX2
     OFFER(avx2, __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2"))
-    OFFER(avx512, __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx512dq"))
+    const int has_avx512 = __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx512dq") &&
+                           __builtin_cpu_supports("avx512bw");
+    OFFER(avx512, has_avx512)
+    OFFER(avx512vnni, has_avx512 && __builtin_cpu_supports("avx512vnni"))
 #endif
     return NULL;
 }

@@ -2,9 +2,11 @@
  * defining TABLE, REAL_BITS and VECTOR_BYTES. */
 #include "argument_loops.h"
 #include "binary_loops.h"
+#include "integer_loops.h"
 #include "linear_loops.h"
 #include "matrix_loops.h"
 #include "mirror_loops.h"
+#include "rounding_loops.h"
 #include "row_loops.h"
 #include "step_loops.h"
 #include "value_loops.h"
@@ -40,4 +42,13 @@ const Loops TABLE = {
     .sum_above = sum_above,
     .summarise_row = summarise_row,
     .compare_mirror = compare_mirror,
+    .least_step = least_step,
+    .round_row = round_row,
+    .scale_integers = scale_integers,
+#if REAL_BITS == 32
+    .cost_of_8_bits = COST_OF_8_BITS,
+    .cost_of_16_bits = COST_OF_16_BITS,
+    .transpose_integers = transpose_integers,
+    .integer_arguments = integer_arguments,
+#endif
 };

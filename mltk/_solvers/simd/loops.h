@@ -13,6 +13,7 @@ enum {
     LARGEST_SEGMENT = 4096,
     BINARY_VECTORS = 8, /* the widest line of a BinaryPanel */
     BINARY_POWERS = 16, /* the values of half a byte */
+    BAND_WORDS = 64,       /* sums of 16-bit products leave int32 after this many words */
     MIRROR_SIDE = 192,     /* the most rows and columns of a Mirror; it then fits in cache */
 };
 
@@ -40,6 +41,20 @@ typedef struct {
     ptrdiff_t n_rows, width;
     const void *row_terms, *column_terms;
 } Tile;
+
+/* The factors of a tile, as integers of 8 or 16 bits that are packed into 32-bit words. */
+typedef struct {
+    int bits;
+    const TileRow *rows;
+    const void *panels;
+    ptrdiff_t n_columns;
+    const float *row_steps, *column_steps; /* for 16 bits: what each point's integers count */
+} IntegerFactors;
+
+/* Sums over a row that was rounded to integers. */
+typedef struct {
+    double sum, squares, squared_error;
+} Rounding;
 
 /* Of (x - centre) * scale: its distance from zero, and its count of non-zeros. */
 typedef struct {
@@ -97,7 +112,8 @@ typedef struct {
     void (*convert_row)(void *out, const double *values, const double *centre, double scale,
                         ptrdiff_t size);
     void (*transpose_rows)(const TileRow *rows, void *panel, ptrdiff_t panel_width);
-    void (*dense_arguments)(const Tile *, Measure, const TileRow *rows, const void *panels);
+    void (*dense_arguments)(const Tile *, Measure, const TileRow *rows, const void *panels,
+                            ptrdiff_t n_columns);
     void (*sparse_arguments)(const Tile *, Measure, const TileRow *rows, const void *panel);
     void (*store_values)(const Tile *, Function, void *out, ptrdiff_t out_stride);
     void (*weigh_values)(const Tile *, Function, const void *weights, ptrdiff_t weight_stride,
@@ -129,6 +145,13 @@ typedef struct {
     RowSummary (*summarise_row)(Measure, const void *x, const void *centre, double scale,
                                 ptrdiff_t size);
     double (*compare_mirror)(const Mirror *, void *largest, void *room);
+    double (*least_step)(const void *x, ptrdiff_t size);
+    Rounding (*round_row)(void *x, ptrdiff_t size, double step, int bits, void *out);
+    void (*scale_integers)(void *out, const void *integers, ptrdiff_t size, double scale);
+    /* Only the float32 tables have these. */
+    double cost_of_8_bits, cost_of_16_bits;
+    void (*transpose_integers)(int bits, const TileRow *rows, void *panel);
+    void (*integer_arguments)(const Tile *, const IntegerFactors *);
 } Loops;
 
 #endif

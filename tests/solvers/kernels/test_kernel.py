@@ -77,7 +77,7 @@ def test_exp_is_accurate_over_its_whole_range_and_then_zero(level, worker):
     for precise, roundoff, least in [(True, 2.0**-53, 2.0**-899), (False, 2.0**-24, 2.0**-63)]:
         K = whole(kernel, worker, 1, precise)
         # The rounding of the argument grows with it.
-        assert (abs(K - exact) <= roundoff * (8 + 8 * x**2) * exact)[exact > least].all()
+        assert (abs(K - exact) <= roundoff * (8 + 8 * x**2) * exact + least).all()
         assert K[0] == 1
         assert not K[exact < least / 4].any()
 
