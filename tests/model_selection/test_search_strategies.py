@@ -130,7 +130,7 @@ def test_as_good_as_the_grid_in_fewer_steps(monkeypatch, model, data, margin):
         (NuSVR(), ["C", "gamma"]),
         (LinearSVR(), ["C", "epsilon"]),
     ],
-    ids=str,
+    ids=lambda value: type(value).__name__,
 )
 def test_every_estimator_has_default_ranges(model, names):
     is_regressor = type(model).__name__.endswith("R")
