@@ -135,10 +135,11 @@ def without_offset(model: Model, vectors: Matrix, point: Matrix | None) -> Matri
     return vectors
 
 
-def error_of_weight_form(model: Model, weights: Matrix) -> float:
+def error_of_weight_form(model: Model, weights: Matrix, tol: float) -> float:
     """The error of x @ weights.T + intercept in float64, over the spread of the decision values.
 
     Both are judged on some of the support vectors, and the result is the worst function's.
+    The spread counts as at least `tol`, so that a constant function has no error to speak of.
     """
     if model.origin is None:
         return 0.0
@@ -152,11 +153,10 @@ def error_of_weight_form(model: Model, weights: Matrix) -> float:
         used = features_in_use(rows, point, weights)
         rows, point, weights = (renumbered(each, used) for each in (rows, point, weights))
     changes = times(rows - point[np.zeros(rows.shape[0], dtype=int)], weights)
-    measured = abs(times(rows, weights) + model.intercept - at_point - changes).max(axis=0)
+    measured = abs(times(rows, weights) + model.intercept - (at_point + changes)).max(axis=0)
     # A few rows may be rounded well by chance.
     error = np.maximum(measured, np.finfo(float).eps * times(abs(point), abs(weights))[0])
-    spread = abs(changes).max(axis=0)
-    return float(np.max(error[spread > 0] / spread[spread > 0], initial=0))
+    return float(np.max(error / np.maximum(abs(changes).max(axis=0), tol)))
 
 
 def rounding_in_plain_form(model: Model) -> float:

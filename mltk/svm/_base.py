@@ -72,7 +72,7 @@ class KernelSVM(OnnxMixin, VersionedEstimator):
         if model.function.name != "linear":
             raise AttributeError("coef_ is only available with a linear kernel.")
         weights = weight_vectors(model)
-        if (error := error_of_weight_form(model, weights)) > LARGEST_COEF_ERROR:
+        if (error := error_of_weight_form(model, weights, self.tol)) > LARGEST_COEF_ERROR:
             warnings.warn(
                 "The features are so far from zero that X @ coef_.T + intercept_ is rounded by "
                 f"about {error:.0%} of the decision values' spread. The estimator's own "

@@ -112,7 +112,9 @@ def violation_of(case, rows, signs, beta, values):
         return (too_low + too_high) / 2
     if name == "OneClassSVM":  # its boundary is moved outwards, by the rounding of the scores
         size = np.ptp(values) if model.kernel == "linear" else abs(model.offset_[0])
-        return max(too_low + too_high, too_low, too_high - 1e-11 * size)
+        terms = (case.X**2).sum(axis=1).max() * beta.sum() if model.kernel == "linear" else 0
+        moved = 1e-11 * size + min(model.tol, 1e-15 * terms)
+        return max(too_low + too_high, too_low, too_high - moved)
     return max(too_low, too_high)
 
 
