@@ -25,4 +25,5 @@ cdef class Fallback:
     cdef void _measure_rate(self) noexcept nogil
     cdef double _allowance(self) noexcept nogil
     cdef double _forecast(self) noexcept nogil
+    cdef Py_ssize_t _count_free(self) noexcept nogil
     cdef double _move(self, const Py_ssize_t[::1] members, const double[::1] beta) except? -1

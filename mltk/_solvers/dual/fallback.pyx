@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, fabs, log10
 import numpy as np
 
 from ..simd.dispatch cimport is_precise
-from .variables cimport SECOND_GROUP
+from .variables cimport FREE, SECOND_GROUP
 
 from ..interior.large_round import LEAST_ROUND_WORK, LargeRound, State
 from ..interior.mehrotra import MAX_ITERATIONS
@@ -19,14 +19,17 @@ from ..interior.mehrotra import MAX_ITERATIONS
 cdef double LEAST_WORK = 1e8       # multiply-adds before the first check,
 cdef double LEAST_PASSES = 3       # or this many products with the whole kernel, if that is more
 cdef double CHECK_GROWTH = 1.3
-cdef double MOST_FORECAST = 8      # times the work so far
-cdef double LEAST_EXPONENT = 0.15  # a forecast needs the objective to grow like this power of the work
 cdef double NEAR_DECADES = 2       # the allowance shrinks within so many powers of ten of the goal
 cdef double PAUSE = 0.05           # the least work between two rounds, as a share of the first
 cdef double RELUCTANCE_GROWTH = 4
 cdef double GOAL_SHARE = 0.5       # of tol; the rest is for rounding and a low-rank factor's error
 cdef double LEAST_ALLOWANCE = LEAST_ROUND_WORK
 cdef Py_ssize_t LEAST_STEPS = MAX_ITERATIONS  # each iteration counts as a step towards max_iter
+
+# A forecast is capped at the work so far times n_free / FREE_PER_MULTIPLE, or times MOST_FORECAST.
+# With few free variables, the blocks' Newton steps often end a fit sooner than its rate suggests.
+cdef double MOST_FORECAST = 8, FREE_PER_MULTIPLE = 160
+cdef double LEAST_EXPONENT = 0.15  # the objective must still grow like this power of the work
 
 
 @cython.final
@@ -89,7 +92,8 @@ cdef class Fallback:
         cdef double spent = self.stopping.work() - self.work_at_round
         cdef double decades = log10(self.active.violation / self.stopping.goal(1))
         cdef double as_much_again = spent * min(1, decades / NEAR_DECADES)
-        return max(as_much_again, min(self._forecast(), MOST_FORECAST * spent)) / self.reluctance
+        cdef double most = spent * min(MOST_FORECAST, self._count_free() / FREE_PER_MULTIPLE)
+        return max(as_much_again, min(self._forecast(), most)) / self.reluctance
 
     cdef double _forecast(self) noexcept nogil:
         """The work to close the duality gap at the latest rate, or zero if that would mislead.
@@ -100,6 +104,12 @@ cdef class Fallback:
         if not 0 < LEAST_EXPONENT * objective < self.rate * self.stopping.work():
             return 0
         return self.active.duality_gap() / self.rate
+
+    cdef Py_ssize_t _count_free(self) noexcept nogil:
+        cdef Py_ssize_t k, count = 0
+        for k in range(self.active.size):
+            count += self.gradient.variables.state[self.active.order[k]] & FREE == FREE
+        return count
 
     def _find_move(self, double allowance):
         """Solve by a low-rank factor, or else by a dense one, if either is within the allowance."""
