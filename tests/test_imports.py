@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "model_selection": SVM,
     "compare": SVM | {"_patch"},
     "cli": SVM | {"io", "plot", "model_selection", "compare", "__version__"},
+    "distributed": SVM | {"__version__"},
     "nn": set(),
     "__main__": {"cli"},
 }

@@ -13,7 +13,7 @@ import mltk
 from mltk.cli._commands import COMMANDS
 
 LIST = Path(__file__).with_name("public_surface.txt")
-MODULES = ["svm", "model_selection", "io", "compare", "plot", "cli"]
+MODULES = ["svm", "model_selection", "io", "compare", "plot", "cli", "distributed"]
 MODULES += ["nn", "nn.init", "nn.metrics", "nn.optim"]
 MACHINERY = re.compile(
     r"_request$|^__(init|new|class|sklearn|annotate|re(pr|place|duce)|hash|del)"

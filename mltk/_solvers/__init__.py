@@ -37,14 +37,18 @@ slab           A run of panels, packed once and read by every thread.
 work           A count of multiply-adds. Decisions use it in place of time, so they are repeatable.
 """
 
-from .arrays import Floats, Indices, Matrix, as_float64, canonical, count_rows, widened
+from .arrays import Floats, Indices, Matrix, as_float64, canonical, count_bytes, count_rows, widened
 from .calibration import calibrate
-from .dual.problem import Outcome, Progress
+from .dual.parts import Part, PartSolutions
+from .dual.problem import Batch, Outcome, Progress, Settings, Solutions
+from .dual.solve import problem_costs, runs_of, solve_all
 from .folds import Fold, cross_validate, stratified_folds
 from .kernels.few_rows import distances_or_products, measures_between
 from .kernels.functions import KERNELS, Gram, KernelDefinition, KernelFunction
 from .kernels.layout import centre_of, features_in_use, renumbered
+from .kernels.remote_kernel import RemoteKernel
 from .kernels.rows import distances_from_constant, row_moments
+from .kernels.shards import Shard
 from .kernels.storing import Usage
 from .linear.task import LinearOptions, LinearTask
 from .linear.training import LinearFit, LinearStart, LinearTrainer
@@ -76,5 +80,6 @@ __all__ = [  # noqa: RUF022
     "widened", "winners",
     "LinearFit", "LinearOptions", "LinearStart", "LinearTask", "LinearTrainer",
     "Usage", "distances_from_constant",
-    "pairs_of_classes",
+    "Batch", "Part", "PartSolutions", "RemoteKernel", "Settings", "Shard", "Solutions",
+    "count_bytes", "pairs_of_classes", "problem_costs", "runs_of", "solve_all",
 ]  # fmt: skip

@@ -55,3 +55,10 @@ def widened(A: Matrix, width: int) -> Matrix:
 def count_rows(X: Any) -> int:
     """The length of a matrix, or of any other sequence."""
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def count_bytes(X: Matrix) -> int:
+    """The memory that an array or a CSR matrix takes."""
+    return int(
+        sum(each.nbytes for each in ((X.data, X.indices, X.indptr) if sp.issparse(X) else [X]))
+    )

@@ -1,6 +1,6 @@
 """What to train, with what means, and from where."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats, Indices
-from .dual.problem import SavedProduct
+from .dual import solve
+from .dual.problem import SavedProduct, Solutions
 from .model import class_pairs
 
 
@@ -76,13 +77,17 @@ class Task:
 
 @dataclass(frozen=True)
 class Options:
-    """How far to solve, and with what resources. `max_steps` is per problem; -1 is no limit."""
+    """How far to solve, and with what resources. `max_steps` is per problem; -1 is no limit.
+
+    `solve_all` may be replaced by a function that has the problems solved elsewhere.
+    """
 
     tol: float = 1e-3
     shrinking: bool = True
     max_steps: int = -1
     cache_bytes: float = 200 * 2**20
     n_threads: int | None = None
+    solve_all: Callable[..., list[Solutions]] = solve.solve_all
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import numpy as np
 from .arrays import Floats, Indices
 from .dual import formulations
 from .dual.problem import Batch, Outcome, Progress, Settings, Solutions
-from .dual.solve import solve_all
 from .kernels.functions import Gram
 from .model import Model, Origin, rounding_in_plain_form, weight_vectors
 from .parallel.pool import CancelToken
@@ -74,7 +73,7 @@ def train_batch(
         progress=progress,
         saves_product=saves_products,
     )
-    solved = solve_all(batches, settings, options.cache_bytes, options.n_threads, cancel)
+    solved = options.solve_all(batches, settings, options.cache_bytes, options.n_threads, cancel)
     return [
         _assemble(gram, task, batch, solutions, options.tol)
         for (gram, batch), (_, task, _), solutions in zip(batches, jobs, solved, strict=True)

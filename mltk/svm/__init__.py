@@ -48,6 +48,8 @@ ESTIMATORS: dict[str, type[KernelSVM]] = {
 for _name in __all__:
     globals()[_name].__module__ = __name__  # so that pickles outlive the private modules
 
+fit_kernel_svm = KernelSVM._fit
+
 
 def svm_type_of(estimator: KernelSVM) -> str:
     """LIBSVM's name for the type of a kernel estimator."""

@@ -12,8 +12,10 @@ from sklearn.utils import Tags, check_random_state
 from .._solvers import (
     KERNELS,
     Floats,
+    Gram,
     Matrix,
     Model,
+    Options,
     WarmStart,
     calibrate,
     error_of_weight_form,
@@ -38,10 +40,21 @@ class KernelSVM(OnnxMixin, VersionedEstimator):
 
     _svm_type: ClassVar[str]
 
-    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Self:
-        """Fit a copy and then take its state, so that a failure leaves this one as it was."""
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None,
+        relocate: Callable[[Gram, Options], tuple[Gram, Options]] | None = None,
+    ) -> Self:
+        """Fit a copy and then take its state, so that a failure leaves this one as it was.
+
+        `relocate` gives a kernel and options that do the same work elsewhere.
+        """
         data = check_training(self, X, y, sample_weight)
         task, gram, options = task_for(self, data), gram_for(self, data), options_for(self)
+        if relocate is not None:
+            gram, options = relocate(gram, options)
         unit = "problem" if task.classes is None else "pair"
         with progress_bar(type(self).__name__, unit, bool(self.verbose)) as bar:
             fit = train(gram, task, options, self._warm_start(), progress=bar)

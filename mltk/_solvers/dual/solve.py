@@ -41,10 +41,7 @@ def solve_all(
     sizes = [batch.sizes for _, batch in batches]
     if settings.progress is not None:
         settings.progress.expect(sum(map(len, sizes)))
-    costs = [
-        size.astype(float) * (size * float(gram.entry_work) + VARIABLE_WORK)
-        for (gram, _), size in zip(batches, sizes, strict=True)
-    ]
+    costs = [problem_costs(gram, batch) for gram, batch in batches]
     total = sum(cost.sum() for cost in costs)
     n_threads = useful_threads(n_threads, total)
     run_work = max(LEAST_RUN_WORK, total / (RUNS_PER_THREAD * n_threads))
@@ -52,7 +49,7 @@ def solve_all(
     for (gram, batch), size, cost in zip(batches, sizes, costs, strict=True):
         solutions.append(Solutions.before_solving(batch))
         solver = BatchSolver(batch, gram.centred, gram.row_terms, solutions[-1])
-        runs += [(int(size[run[0]]), solver, run) for run in _runs(cost, run_work)]
+        runs += [(int(size[run[0]]), solver, run) for run in runs_of(cost, run_work)]
     runs.sort(key=lambda run: -run[0])
     run_jobs(
         lambda run, worker: run[1].solve(run[2], max(1, run[0]), settings, worker),
@@ -63,7 +60,13 @@ def solve_all(
     return solutions
 
 
-def _runs(costs: Floats, run_work: float) -> Iterator[Indices]:
+def problem_costs(gram: Gram, batch: Batch) -> Floats:
+    """Roughly, the multiply-adds that each problem takes."""
+    sizes = batch.sizes.astype(float)
+    return np.asarray(sizes * (sizes * gram.entry_work + VARIABLE_WORK))
+
+
+def runs_of(costs: Floats, run_work: float) -> Iterator[Indices]:
     """Cut the problems, by falling cost, into runs of about this much work."""
     order = np.argsort(-costs, kind="stable")
     ends, start = costs[order].cumsum(), 0

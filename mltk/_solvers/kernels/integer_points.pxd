@@ -5,6 +5,7 @@ from ..simd.dispatch cimport TileRow
 
 cdef class IntegerPoints:
     cdef readonly int bits
+    cdef readonly object lattice
     cdef int32_t[:, ::1] words
     cdef readonly double[::1] steps      # what a point's integers count, in the tiles' units
     cdef readonly double[::1] sums, squares  # of its integers

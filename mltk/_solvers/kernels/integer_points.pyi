@@ -3,6 +3,7 @@ from .points import Points
 
 class IntegerPoints:
     bits: int
+    lattice: tuple[float, float] | None
     steps: Floats
     sums: Floats
     squares: Floats

@@ -33,7 +33,7 @@ cdef class IntegerPoints:
 
     def __init__(self, Points points not None, lattice=None):
         cdef Py_ssize_t i, n_rows = points.raw.n_rows, size = points.raw.n_features
-        self.bits = 8 if lattice else 16
+        self.bits, self.lattice = 8 if lattice else 16, lattice
         self.words = np.zeros((n_rows, (size * self.bits + 31) // 32), dtype=np.int32)
         self.steps, self.sums, self.squares, self.errors = np.empty((4, n_rows))
         cdef const double[::1] origin = np.full(size, lattice[0]) if lattice else points.centre
