@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 import sklearn.svm
-from sklearn.datasets import load_svmlight_file
+from sklearn.datasets import load_digits, load_svmlight_file
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -53,6 +53,9 @@ def table(path: Path, shuffle: bool = True) -> tuple[Any, ...]:
 TUNINGS = {
     "svmguide1": Tuning(
         "svmguide1", partial(table, shuffle=False), "SVC", range(-5, 16, 2), range(-15, 4, 2)
+    ),
+    "digits": Tuning(  # part of scikit-learn, so it needs no file
+        "", lambda _: load_digits(return_X_y=True), "SVC", range(-5, 16, 2), range(-15, 4, 2)
     ),
     "magic": Tuning("magic.gz", table, "SVC", range(-1, 8, 2), range(-3, 2, 2)),
     "housing": Tuning("housing.gz", table, "SVR", range(-3, 6, 2), range(-3, 2, 2)),

@@ -21,7 +21,8 @@ from mltk.svm import SVC
 def main(folder: Path) -> None:
     X, X_test, y, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
     model = make_pipeline(MinMaxScaler((-1, 1)), SVC())
-    search = SVMSearchCV(model, cv=3, n_jobs=-1, verbose=1).fit(X, y)
+    search = SVMSearchCV(model, strategy="adaptive", n_jobs=-1, random_state=0, verbose=1)
+    search.fit(X, y)
     print(f"Best: {search.best_params_}, with {search.best_score_:.2%} in cross-validation.")
     print(f"On the test rows: {search.score(X_test, y_test):.2%}.")
 

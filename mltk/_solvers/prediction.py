@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,10 @@ def decision_values(model: Model, X: Matrix, n_threads: int | None = None) -> Fl
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.ascontiguousarray(_expansion(model, X, n_threads))
         values += (model.intercept if model.origin is None else model.origin.values)[:, None]
+    return _checked(values)
+
+
+def _checked(values: Floats) -> Floats:
     if not np.isfinite(values).all():
         raise ValueError("The decision values are too large to stay finite. Rescale X.")
     return values
@@ -59,38 +64,34 @@ class PathValues:
     """The decision values of fixed rows under the successive models of a path of C.
 
     Most coefficients only scale with C, so each update needs the kernel values of the others alone.
+    The kernel must be one of tiles, and not the linear one, whose models may have an `Origin`.
     """
 
     def __init__(self, gram: Gram, X: Matrix, n_threads: int | None = None) -> None:
-        self._gram, self._X, self._n_threads = gram, X, n_threads
+        self._kernel, self._rows = gram.function.cross(X, gram.X), np.arange(count_rows(X))
+        self._n_columns, self._n_threads = count_rows(gram.X), n_threads
         self._coef = self._sums = np.zeros((1, 1))  # `_coef` has a column per training row
-        self._labels = np.zeros(count_rows(gram.X), dtype=np.intp)
 
     def update(self, model: Model) -> Floats:
         """The values under a model that was trained on the `Gram`. It need not have `vectors`."""
-        if model.origin is not None:
-            return decision_values(with_vectors(model, self._gram), self._X, self._n_threads)
-        coef = np.zeros((len(model.coef), len(self._labels)))
+        coef = np.zeros((len(model.coef), self._n_columns))
         coef[:, model.support] = model.coef
-        self._labels[model.support] = np.arange(model.n_classes).repeat(model.class_sizes)
-        growth, change = 0.0, coef
-        if self._coef.any():
-            growth, base = nearest_multiple(self._coef, coef)
-            change = coef - base
-        if np.count_nonzero(change.any(axis=0)) >= len(model.support):
-            growth, change = 0.0, coef
-        used = np.flatnonzero(change.any(axis=0))
-        used = used[np.argsort(self._labels[used], kind="stable")]
-        difference = replace(
-            model,
-            support=used,
-            class_sizes=np.bincount(self._labels[used], minlength=model.n_classes),
-            coef=change[:, used],
-            intercept=np.zeros_like(model.intercept),
-        )
-        added = decision_values(with_vectors(difference, self._gram), self._X, self._n_threads)
-        self._coef, self._sums = coef, growth * self._sums + added
-        return self._sums + model.intercept[:, None]
+        growth, change, used = 0.0, coef, model.support
+        # With more classes, nearly every support vector is free in one of its pairs.
+        if len(coef) == 1 and self._coef.any():
+            factor, base = nearest_multiple(self._coef, coef)
+            if len(changed := np.flatnonzero(coef != base)) < len(used):
+                growth, change, used = factor, coef - base, changed
+        runs = [used[run] for run in model.runs] if len(coef) > 1 else [used]
+
+        def by_tiles(_: None, worker: Worker) -> Floats:
+            matmul = partial(self._kernel.matmul, worker, self._rows)
+            return _add_up([matmul(run, change.take(run, axis=1)) for run in runs])
+
+        work = len(self._rows) * len(used) * self._kernel.entry_work
+        [sums] = run_jobs(by_tiles, [None], useful_threads(self._n_threads, work))
+        self._coef, self._sums = coef, growth * self._sums + sums if growth else sums
+        return _checked(self._sums + model.intercept[:, None])
 
 
 def with_vectors(model: Model, gram: Gram) -> Model:

@@ -10,8 +10,7 @@ A search goes through these modules in order:
 - `_score`: applies the scorers to each fit.
 - `_report`: turns the records of all fits into `cv_results_` and warnings.
 
-The grid and the random search plan and run once. `_adaptive` does so many times: each `_stage`
-scores some cells of a `_space` on `_samples` of one size. `_ranges` has the default spaces.
+The grid and the random search plan and run once. `_adaptive/` does so many times.
 """
 
 from ._search import SVMSearchCV

@@ -1,4 +1,4 @@
-"""Group a search's candidates by the work that they can share."""
+"""The default candidates, and the grouping of candidates by the work that they can share."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
@@ -10,10 +10,17 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 
-from ..svm import ESTIMATORS
+from .._solvers import KERNELS
+from ..svm import ESTIMATORS, KernelSVM, LinearSVM
 from ._nesting import innermost, last_step, nested_name
 
 Parameters: TypeAlias = Mapping[str, Any]
+
+# From "A Practical Guide to Support Vector Classification" (Hsu, Chang and Lin).
+GUIDE = {
+    "C": [2.0**power for power in range(-5, 16, 2)],
+    "gamma": [2.0**power for power in range(-15, 4, 2)],
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,37 @@ class CandidateGroup:
 def is_own_svm(estimator: object) -> bool:
     """Whether the search may train without calling `fit`, which a subclass may have changed."""
     return type(estimator) in ESTIMATORS.values()
+
+
+def default_grid(estimator: Any) -> dict[str, list[float]]:
+    """The guide's values for C and gamma, as far as the SVM has them."""
+    name, svm = find_svm(estimator)
+    if not (names := [each for each in tunable(svm) if each in GUIDE]):
+        raise ValueError(
+            f"The default grid is over C and gamma, and {type(svm).__name__} with "
+            f"kernel={svm.kernel!r} has neither. Pass a param_grid."
+        )
+    return {nested_name(name, each): GUIDE[each] for each in names}
+
+
+def find_svm(estimator: Any) -> tuple[str, Any]:
+    """The SVM whose parameters are searched by default, and the name that reaches it."""
+    name, svm = innermost(estimator)
+    if not isinstance(svm, KernelSVM | LinearSVM):
+        raise TypeError(
+            "Without a param_grid, SVMSearchCV needs an estimator from mltk.svm: bare, at the end "
+            f"of a Pipeline, or in a wrapper. Got {type(svm).__module__}.{type(svm).__name__}."
+        )
+    return name, svm
+
+
+def tunable(svm: Any) -> list[str]:
+    """The parameters that matter most. NuSVR's nu changes its size more than its score."""
+    names = ["C" if hasattr(svm, "C") else "nu", *["epsilon"] * hasattr(svm, "epsilon")]
+    kernel = getattr(svm, "kernel", None)
+    if isinstance(kernel, str) and kernel in KERNELS and "gamma" in KERNELS[kernel].parameters:
+        names.append("gamma")
+    return names
 
 
 def with_parameters(estimator: Any, parameters: Parameters) -> Any:

@@ -14,8 +14,7 @@ from ..svm import VersionedEstimator, check_parameters, convergence_log, progres
 from ._adaptive import adaptive_search
 from ._arguments import RULES, check_refit_metric, make_splits, route
 from ._data import Split
-from ._plan import Parameters, plan, with_parameters
-from ._ranges import default_grid
+from ._plan import Parameters, default_grid, plan, with_parameters
 from ._report import Trials, metric_names, report_failures, report_unconverged, tabulate
 from ._run import Runner, Task
 from ._score import Scoring

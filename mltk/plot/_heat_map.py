@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.lines import Line2D
 
 MAX_TICKS = 12
+MAX_UNTRIED = 100  # values on an axis; more would shrink the tried cells to specks
 
 
 class SearchHeatMapDisplay:
@@ -35,6 +36,8 @@ class SearchHeatMapDisplay:
         The label of the colour bar.
     best : (int, int), default=None
         The row and column of `scores` to mark. The default is the highest score.
+    sampled : array-like of bool, shaped like scores, default=None
+        The cells that were scored on a sample of the rows. They get a dot.
 
     Attributes
     ----------
@@ -67,11 +70,12 @@ class SearchHeatMapDisplay:
         y_name: str = "C",
         score_name: str = "Mean test score",
         best: tuple[int, int] | None = None,
+        sampled: ArrayLike | None = None,
     ) -> None:
         self.scores = np.asarray(scores, dtype=float)
         self.x_values, self.y_values = x_values, y_values
         self.x_name, self.y_name, self.score_name = x_name, y_name, score_name
-        self.best = best
+        self.best, self.sampled = best, sampled
 
     @classmethod
     def from_search(
@@ -88,6 +92,8 @@ class SearchHeatMapDisplay:
         """Draw the scores of a fitted search.
 
         Where other parameters vary too, a cell shows the best score that any of them reaches.
+        Untried cells are blank. Of an adaptive search, a cell shows a score on the most rows that
+        it got, and has a dot if those were a sample.
 
         Parameters
         ----------
@@ -115,12 +121,19 @@ class SearchHeatMapDisplay:
         shown = [index for index, each in enumerate(candidates) if x_key in each and y_key in each]
         if not shown:
             raise ValueError(f"No candidate of the search has both {x_key!r} and {y_key!r}.")
-        x_values, columns = _axis([candidates[index][x_key] for index in shown])
-        y_values, rows = _axis([candidates[index][y_key] for index in shown])
-        scores = np.full((len(y_values), len(x_values)), np.nan)
-        np.fmax.at(scores, (rows, columns), search.cv_results_[f"mean_test_{metric}"][shown])
+        x_values, columns = _axis([candidates[k][x_key] for k in shown], search, x_key)
+        y_values, rows = _axis([candidates[k][y_key] for k in shown], search, y_key)
+        n_rows = np.asarray(search.cv_results_.get("n_rows", np.ones(len(candidates), int)))
+        scores, most_rows = np.full((2, len(y_values), len(x_values)), np.nan)
+        np.fmax.at(most_rows, (rows, columns), n_rows[shown])
+        means = search.cv_results_[f"mean_test_{metric}"][shown]
+        is_fullest = n_rows[shown] == most_rows[rows, columns]
+        np.fmax.at(scores, (rows, columns), np.where(is_fullest, means, np.nan))
         cells = dict(zip(shown, zip(rows, columns, strict=True), strict=True))
         is_refit_metric = metric in ("score", search.refit) or callable(search.refit)
+        best = cells.get(getattr(search, "best_index_", -1)) if is_refit_metric else None
+        if best and "n_folds" in search.cv_results_:  # others may score higher on fewer folds
+            scores[best] = means[shown.index(search.best_index_)]
         name = search.scoring if isinstance(search.scoring, str) else metric
         display = cls(
             scores=scores,
@@ -129,7 +142,8 @@ class SearchHeatMapDisplay:
             x_name=x,
             y_name=y,
             score_name=f"Mean test {name}",
-            best=cells.get(getattr(search, "best_index_", -1)) if is_refit_metric else None,
+            best=best,
+            sampled=most_rows < n_rows.max(),
         )
         return display.plot(ax=ax, colorbar=colorbar, **image_kw)
 
@@ -173,6 +187,10 @@ class SearchHeatMapDisplay:
         if not _power_base(self.x_values):
             ax.tick_params(axis="x", labelrotation=45)
         ax.set(xlabel=escape_math(self.x_name), ylabel=escape_math(self.y_name))
+        if self.sampled is not None and np.any(self.sampled):
+            rows, columns = np.nonzero(np.asarray(self.sampled))
+            ax.plot(columns, rows, ".", markerfacecolor="white", markeredgecolor="black")
+            ax.set_xlabel(f"{ax.get_xlabel()}\n(dots: scored on a sample of the rows)")
         self.best_marker_: Line2D | None = None
         if finite.size:
             self._mark(*(self.best or np.unravel_index(scores.argmax(), shape)))
@@ -207,12 +225,28 @@ def _metric(search: Any, metric: str | None) -> str:
     return str(chosen)
 
 
-def _axis(values: Sequence[Any]) -> tuple[list[Any], list[int]]:
-    """Return the distinct values, sorted with numbers first, and each given value's index."""
-    keys = [(0, value) if isinstance(value, Real) else (1, repr(value)) for value in values]
-    by_key = dict(zip(keys, values, strict=True))
+def _axis(values: Sequence[Any], search: Any, name: str) -> tuple[list[Any], list[int]]:
+    """Return the axis, sorted with numbers first, and each given value's index on it."""
+    every = [*_untried(values, search, name), *values]
+    keys = [(0, value) if isinstance(value, Real) else (1, repr(value)) for value in every]
+    by_key, keys = dict(zip(keys, every, strict=True)), keys[-len(values) :]
     indices = {key: index for index, key in enumerate(sorted(by_key))}
     return [by_key[key] for key in indices], [indices[key] for key in keys]
+
+
+def _untried(values: Sequence[Any], search: Any, name: str) -> list[Any]:
+    """Values that a random or adaptive search could have tried, which keep the axis even."""
+    if getattr(search, "strategy", "grid") == "grid":
+        return []
+    if (grids := search.param_grid) is None:
+        if _power_base(values) != 2:
+            return []
+        powers = sorted({round(math.log2(value)) for value in values})
+        step = math.gcd(*(power - powers[0] for power in powers)) or 1
+        return [2.0**power for power in range(powers[0], powers[-1], step)]
+    lists = (grid.get(name, ()) for grid in ([grids] if isinstance(grids, Mapping) else grids))
+    listed = [value for each in lists if not hasattr(each, "rvs") for value in each]
+    return listed if len(listed) <= MAX_UNTRIED else []
 
 
 def _ticks(values: Sequence[Any]) -> tuple[range, list[str]]:

@@ -63,6 +63,28 @@ def test_the_lines_are_where_the_decision_values_are_0_and_1(form, svm, steps):
     assert sorted(ringed.tolist()) == sorted(X[svm.support_].tolist())
 
 
+def test_an_adaptive_search_has_blank_cells_and_dots_on_samples():
+    grid = {"C": 4.0 ** np.arange(-2, 5), "gamma": 4.0 ** np.arange(-4, 6)}
+    search = SVMSearchCV(SVC(), grid, strategy="adaptive", random_state=0)
+    results = search.fit(*make_moons(2000, noise=0.3, random_state=0)).cv_results_
+    display = SearchHeatMapDisplay.from_search(search)
+    assert display.scores.shape == (7, 10)
+    rows, columns = (np.searchsorted(grid[name], results[f"param_{name}"]) for name in grid)
+    assert_array_equal(display.scores[rows, columns], results["mean_test_score"])
+    assert display.im_.get_array().count() == len(rows) < 70
+    dots = np.column_stack([columns, rows])[results["n_rows"] < 1600]
+    assert len(dots)
+    assert_array_equal(display.ax_.lines[0].get_xydata(), dots)
+    assert display.best == (rows[search.best_index_], columns[search.best_index_])
+
+
+def test_default_ranges_make_even_axes():
+    search = SVMSearchCV(SVC(), strategy="adaptive", cv=2, random_state=0).fit(X, y)
+    display = SearchHeatMapDisplay.from_search(search)
+    assert set(np.diff(np.log2(display.x_values))) == {1}
+    assert set(np.diff(np.log2(display.y_values))) == {2}
+
+
 def test_the_regions_of_several_classes_are_the_predictions():
     X, y = make_blobs(90, centers=4, random_state=0)
     search = SVMSearchCV(SVC(), GRID).fit(X, np.array(list("abcd"))[y])

@@ -50,5 +50,9 @@ def resume(last: SavedProduct | None, solver: Solver) -> None:
 
 def nearest_multiple(old: Floats, new: Floats) -> tuple[float, Floats]:
     """The median growth from `old` to `new`, and `old` times that, snapped to `new` where equal."""
-    growth = float(np.median(abs(new[old != 0] / old[old != 0])))
-    return growth, np.where(abs(new - growth * old) <= ROUNDING * abs(new), new, growth * old)
+    is_used = old != 0
+    ratios = abs(new[is_used] / old[is_used])
+    ratios.partition(len(ratios) // 2)  # np.median's overhead would show in a small fit
+    growth = float(ratios[len(ratios) // 2])
+    scaled = growth * old
+    return growth, np.where(abs(new - scaled) <= ROUNDING * abs(new), new, scaled)

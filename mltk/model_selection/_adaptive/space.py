@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from sklearn.model_selection import ParameterGrid
 
-from ._plan import Parameters
+from .._plan import Parameters
 
 Move: TypeAlias = dict[int, int]  # the change in position, by axis
 
@@ -96,6 +96,14 @@ class Space:
         """The binary logarithm of the cell's C; zero if it has no proper one."""
         Cs = (axis.values[position] for axis, position in self._on_axes(cell) if axis.role == "C")
         return sum(math.log2(C) for C in Cs if 0 < C < math.inf)
+
+    def gamma_level(self, cell: Cell) -> int:
+        """How many of the scan's steps the cell's gamma lies above their middle."""
+        return sum(
+            (position - axis.scanned[len(axis.scanned) // 2]) // axis.scanned.step
+            for axis, position in self._on_axes(cell)
+            if axis.role == "gamma"
+        )
 
     def eccentricity(self, cell: Cell) -> float:
         """How many of the scan's steps the cell lies from the middle of its grid."""

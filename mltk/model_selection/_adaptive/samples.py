@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import is_regressor
 from sklearn.utils.multiclass import type_of_target
 
-from .._solvers import Indices
-from ._data import Split
+from ..._solvers import Indices
+from .._data import Split
 
 GROWTH = 3  # from one sample to the next. A fit costs about the square of that.
 SMALL_SAMPLE = 500  # the least training rows of the two samples below the whole
 LARGE_SAMPLE = 2000  # and of any before those
-TEST_ROWS_PER_ROW = 2  # beyond this, predicting would cost more than training
+LEAST_TEST_ROWS = 1500  # or as many as there are training rows; predicting costs time too
 LEAST_PER_CLASS = 20  # enough for inner folds, and for samplers that need neighbours
 
 
@@ -51,7 +51,7 @@ class Sampler:
 
     def sample(self, split: Split, size: int) -> Split:
         """The split with about `size` training rows."""
-        test = self._draw(split.test, TEST_ROWS_PER_ROW * size)
+        test = self._draw(split.test, max(size, LEAST_TEST_ROWS))
         return replace(split, train=self._draw(split.train, size), test=test)
 
     def _draw(self, rows: Indices, size: int) -> Indices:
@@ -69,10 +69,7 @@ class Sampler:
 
 def _strata(estimator: Any, y: Any, n_rows: int) -> Indices:
     """Each row's class. A row with several labels goes with the rarest of them."""
-    is_labelled = y is not None and not (
-        isinstance(estimator, BaseEstimator) and is_regressor(estimator)
-    )
-    kind = type_of_target(y) if is_labelled else None
+    kind = None if y is None or is_regressor(estimator) else type_of_target(y)
     if kind in ("binary", "multiclass"):
         return np.unique(np.ravel(y), return_inverse=True)[1]
     strata = np.zeros(n_rows, dtype=np.intp)

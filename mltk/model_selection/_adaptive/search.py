@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from .._solvers import count_rows
-from ._data import FoldData, Split
-from ._plan import plan
-from ._ranges import default_space
-from ._report import Trials
-from ._run import Runner
-from ._samples import Sampler
-from ._score import Scoring
-from ._space import Cell, Move, Space
-from ._stage import Problem, Stage
+from ..._solvers import count_rows
+from .._data import FoldData, Split
+from .._plan import plan
+from .._report import Trials
+from .._run import Runner
+from .._score import Scoring
+from .ranges import default_space
+from .samples import Sampler
+from .space import Cell, Move, Space
+from .stage import Setup, Stage
 
 N_PROMOTED = 3  # the best cells of a stage, which go on to the next
 N_FAMILIES = 2  # so does the best cell of this many kernels or other choices,
@@ -43,16 +43,16 @@ def adaptive_search(
         space = default_space(FoldData(runner.X, runner.y, splits[0], group), rng)
     else:
         space = Space.of(param_grid, n_values, rng)
-    problem = Problem(estimator, space, scoring, runner)
+    setup = Setup(estimator, space, scoring, runner)
     sampler = Sampler(estimator, count_rows(runner.X), runner.y, splits[0], rng)
     sizes, stages = sampler.sizes(splits[0]), []
     # A candidate may fail on a sample alone. If it does, it is tried again at the next stage.
-    on_sample = replace(problem, scoring=scoring.without_raising())
+    on_sample = replace(setup, scoring=scoring.without_raising())
     for number, size in enumerate(sizes):
         turn = 2 * (len(sizes) - number) % len(splits)  # so that stages test on different rows
         samples = [sampler.sample(split, size) for split in (*splits[turn:], *splits[:turn])]
         stages.append(Stage(on_sample, samples, is_priced=True))
-    stages.append(Stage(problem, splits, is_priced=bool(sizes)))
+    stages.append(Stage(setup, splits, is_priced=bool(sizes)))
 
     unscanned, promoted = space.scan(rng), list[Cell]()
     for number, stage in enumerate(stages):
@@ -62,7 +62,10 @@ def adaptive_search(
             _follow_shift(stage, promoted, stages[-2])
         else:
             _climb(stage, promoted)
-        stage.race(N_PROMOTED if is_costly else N_RACED)
+        if is_costly:
+            stage.race(N_PROMOTED, least_splits=2)
+        else:
+            stage.race(N_RACED)
         unscanned = sorted(set(stage.records) - set(stage.ranking()))
         promoted = _promoted(stage, is_next_costly=number + 2 == len(stages))
     return _trials(space, stages)
@@ -85,7 +88,7 @@ def _climb(stage: Stage, promoted: Sequence[Cell]) -> None:
             sizes = space.step_sizes(leader)
             stage.score(around(leader, sizes[min(level, len(sizes) - 1)]))
             best = next(iter(stage.ranking()), leader)
-            if not stage.is_better(best, leader):
+            if not stage.is_better(best, leader, n_errors=0.5):
                 break
             leader = best
         if level + 1 >= len(sizes):
@@ -122,7 +125,10 @@ def _follow_shift(stage: Stage, promoted: Sequence[Cell], previous: Stage) -> No
 
 def _promoted(stage: Stage, is_next_costly: bool) -> list[Cell]:
     """The cells for the next stage, best first. Other kinds than the leader's may catch up."""
-    ranking = stage.ranking()
+    ranking, plateau = stage.ranking(), stage.plateau()
+    # More rows help the cells at the edge of a plateau, and none inside. One of those is enough.
+    level = [cell for cell in ranking if cell in plateau][:1]
+    ranking = [cell for cell in ranking if cell not in plateau]
 
     def best_of_each(kind: Callable[[Cell], Hashable], n_kinds: int) -> list[Cell]:
         best: dict[Hashable, Cell] = {}
@@ -131,7 +137,7 @@ def _promoted(stage: Stage, is_next_costly: bool) -> list[Cell]:
         return list(best.values())[:n_kinds]
 
     paths = best_of_each(stage.space.path, 0 if is_next_costly else N_PATHS)
-    return [*ranking[:N_PROMOTED], *best_of_each(stage.space.family, N_FAMILIES), *paths]
+    return [*ranking[:N_PROMOTED], *best_of_each(stage.space.family, N_FAMILIES), *paths, *level]
 
 
 def _trials(space: Space, stages: Sequence[Stage]) -> Trials:

@@ -1,5 +1,6 @@
 """One stage of an adaptive search: the candidates that are scored on samples of one size."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,26 +10,28 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from .._solvers import WarmStart
-from ._data import Split
-from ._nesting import Preprocessing
-from ._plan import CandidateGroup, plan
-from ._report import Record
-from ._run import Runner, Task
-from ._score import Scoring
-from ._space import Cell, Space
+from ..._solvers import WarmStart
+from .._data import Split
+from .._nesting import Preprocessing
+from .._plan import CandidateGroup, plan
+from .._report import Record
+from .._run import Runner, Task
+from .._score import Scoring
+from .space import Cell, Space
 
 # Folds are counted by their test rows, which decide how noisy a mean score is.
-FIRST_TEST_ROWS = 1000  # every candidate of a stage gets this many
-MOST_TEST_ROWS = 5000  # and those that are not dropped, this many
+FIRST_TEST_ROWS = 700  # every candidate of a stage gets this many
+MOST_TEST_ROWS = 2500  # and those that are not dropped, this many
 CONFIDENCE = 0.95  # that a dropped candidate is worse than the leader
 PRICE_OF_C = 0.004  # the share of the loss that doubling C must save, where time matters
 DISAGREEMENT = 0.25  # the rows on which two close candidates differ, per row that they get wrong
+CLEAR_ERRORS = 2  # standard errors, by which a score is clearly below another
+PLATEAU_PATHS = 3  # whose best scores would hardly be equal by chance
 PATIENCE = 2  # scores below a path's best, after which it ends
 
 
 @dataclass(frozen=True)
-class Problem:
+class Setup:
     """What all the stages of a search have in common."""
 
     estimator: Any
@@ -49,30 +52,41 @@ class Stage:
         along a ridge that leads to very slow fits, and noise alone would carry a search there.
     """
 
-    def __init__(self, problem: Problem, splits: Sequence[Split], is_priced: bool) -> None:
+    def __init__(self, setup: Setup, splits: Sequence[Split], is_priced: bool) -> None:
         self.price = PRICE_OF_C * is_priced
-        self.problem, self.space, self.splits = problem, problem.space, splits
+        self.setup, self.space, self.splits = setup, setup.space, splits
         self.records: dict[Cell, dict[int, Record]] = defaultdict(dict)
         self._n_first = self._splits_for(FIRST_TEST_ROWS)
         self._preprocessing: dict[Hashable, Preprocessing] = {}
 
     def scan(self, cells: Sequence[Cell]) -> None:
-        """Score each path of C among the cells until it turns down, on most of the first splits."""
-        self._score(cells, self._n_first, stops_early=True)
-        self.score(cell for cell in cells if 2 * len(self.records.get(cell, ())) > self._n_first)
+        """Score each path of C among the cells until it turns down, on most of the first splits.
+
+        The larger values of gamma, whose fits are the slowest, follow one by one in the same way.
+        """
+        space, level = self.space, 0
+        while cells:
+            due = [cell for cell in cells if space.gamma_level(cell) <= level]
+            self._score(due, self._n_first, stops_early=True)
+            self.score(cell for cell in due if 2 * len(self.records.get(cell, ())) > self._n_first)
+            ended = self._families_past_their_peak(level)
+            cells = [
+                c for c in cells if space.gamma_level(c) > level and space.family(c) not in ended
+            ]
+            level += 1
 
     def score(self, cells: Iterable[Cell]) -> None:
         """Score the cells on the first splits."""
         self._score(sorted(set(cells)), self._n_first)
 
-    def race(self, n_cells: int) -> None:
+    def race(self, n_cells: int, least_splits: int = 1) -> None:
         """Give the best cells twice as many splits at a time, as fewer and fewer remain."""
         n_splits, cells = self._n_first, self.ranking()[:n_cells]
-        while cells and n_splits < (most := self._splits_for(MOST_TEST_ROWS)):
+        most = max(self._splits_for(MOST_TEST_ROWS), min(least_splits, len(self.splits)))
+        while cells and n_splits < most:
             cells = self._not_clearly_behind(cells, n_splits)
-            if (
-                len(cells) == 1 and self.price
-            ):  # on a small set, the winner's other splits are cheap
+            # On a small set the winner's other splits are cheap, and complete its score.
+            if len(cells) == 1 and self.price:
                 return
             n_splits = min(2 * n_splits, most)
             self._score(cells, n_splits)
@@ -89,14 +103,48 @@ class Stage:
 
         return sorted(means, key=order)
 
-    def is_better(self, cell: Cell, other: Cell) -> bool:
-        """Whether a cell is ahead of another by enough to search further."""
-        return self.mean(cell) > self.mean(other) + self.price * _loss(self.mean(other))
+    def is_better(self, cell: Cell, other: Cell, n_errors: float = 0) -> bool:
+        """Whether a cell is ahead: where time matters, by the price and by this many errors."""
+        score = self.mean(other)
+        margin = max(self.price * _loss(score), n_errors * self._standard_error(score))
+        return self.mean(cell) > score + (margin if self.price else 0)
+
+    def plateau(self) -> set[Cell]:
+        """The best cells, if they have learnt nothing: they tie across paths, down to the least C.
+
+        With uneven classes and few rows, always answering the commonest class is hard to beat.
+        """
+        if not (ranking := self.ranking()):
+            return set()
+        score, log_C = self.mean(ranking[0]), self.space.doublings_of_C
+        tied = {cell for cell in ranking if self.mean(cell) == score}
+        is_wide = len(set(map(self.space.path, tied))) >= PLATEAU_PATHS and _loss(score) > 0
+        return tied if is_wide and min(map(log_C, tied)) == min(map(log_C, ranking)) else set()
 
     def mean(self, cell: Cell) -> float:
         """The cell's mean score so far; NaN if any fit failed."""
-        records, metric = self.records[cell], self.problem.scoring.metric
+        records, metric = self.records[cell], self.setup.scoring.metric
         return sum(records[number].score(metric) for number in sorted(records)) / len(records)
+
+    def _families_past_their_peak(self, level: int) -> set[Hashable]:
+        """Those whose best score at this level of gamma is clearly below their best of all."""
+        best, at_level = dict[Hashable, float](), dict[Hashable, float]()
+        for cell in self.ranking():
+            family, mean = self.space.family(cell), self.mean(cell)
+            best.setdefault(family, mean)
+            if self.space.gamma_level(cell) == level:
+                at_level.setdefault(family, mean)
+        return {
+            family
+            for family, mean in at_level.items()
+            if mean < best[family] - CLEAR_ERRORS * self._standard_error(best[family])
+        }
+
+    def _standard_error(self, score: float) -> float:
+        """Roughly, that of the difference between two close scores on the first splits."""
+        n_rows = max(1, sum(len(split.test) for split in self.splits[: self._n_first]))
+        variance = DISAGREEMENT * (1 - score) if 0 < score <= 1 else score**2
+        return math.sqrt(variance / n_rows)
 
     def _splits_for(self, n_test_rows: int) -> int:
         totals = np.cumsum([len(split.test) for split in self.splits])
@@ -104,7 +152,7 @@ class Stage:
 
     def _not_clearly_behind(self, cells: list[Cell], n_splits: int) -> list[Cell]:
         """Those that a paired t-test cannot tell from the best, with the variance pooled."""
-        metric, splits = self.problem.scoring.metric, self.splits[:n_splits]
+        metric, splits = self.setup.scoring.metric, self.splits[:n_splits]
         cells = [cell for cell in cells if len(self.records[cell]) >= n_splits] or cells[:1]
         if len(cells) < 2:
             return cells
@@ -118,18 +166,18 @@ class Stage:
                 error = np.sqrt(2 * np.sum(residuals**2) / freedom / n_splits)
                 margin = stdtrit(freedom, CONFIDENCE) * error
             else:  # one split shows no variance
-                margin = _standard_error(means.max(), len(splits[0].test))
+                margin = self._standard_error(means.max())
             is_behind = means.max() - means > margin
         return [cell for cell, behind in zip(cells, is_behind, strict=True) if not behind]
 
     def _score(self, cells: Sequence[Cell], n_splits: int, stops_early: bool = False) -> None:
         """Run the fits that these cells still lack on the first `n_splits` splits."""
-        scoring, runner = self.problem.scoring, self.problem.runner
+        scoring, runner = self.setup.scoring, self.setup.runner
         has_turned = partial(_has_turned, scoring.metric) if stops_early else None
 
         @cache
         def groups(due: tuple[int, ...]) -> list[CandidateGroup]:
-            return plan(self.problem.estimator, {k: self.space.parameters(cells[k]) for k in due})
+            return plan(self.setup.estimator, {k: self.space.parameters(cells[k]) for k in due})
 
         tasks = []
         for split in self.splits[:n_splits]:
@@ -138,9 +186,8 @@ class Stage:
                 firsts = [path.candidates[0] for path in group.paths]
                 starts = {k: start for k in firsts if (start := self._start(cells[k], split))}
                 known = self._preprocessing.get((group.key, split.number))
-                tasks.append(
-                    Task(group, split, group.paths, scoring, known, False, starts, has_turned)
-                )
+                task = Task(group, split, group.paths, scoring, known)
+                tasks.append(replace(task, starts=starts, has_turned=has_turned))
         if not tasks:
             return
         tasks = runner.preprocessed(tasks)
@@ -165,13 +212,6 @@ class Stage:
 def _loss(score: float) -> float:
     """The distance from a perfect score, which in scikit-learn is 1, or 0 for negated errors."""
     return 0.0 if not -np.inf < score <= 1 else 1 - score if score > 0 else -score
-
-
-def _standard_error(score: float, n_rows: int) -> float:
-    """Roughly, that of the difference between two close candidates' scores on the same rows."""
-    if 0 < score <= 1:
-        return float(np.sqrt(DISAGREEMENT * (1 - score) / n_rows))
-    return abs(score) / float(np.sqrt(n_rows))
 
 
 def _has_turned(metric: str | None, records: Sequence[Record]) -> bool:

@@ -1,4 +1,4 @@
-"""What to search when the user gives no grid."""
+"""Ranges for the SVM's parameters, chosen from the data."""
 
 import math
 from dataclasses import replace
@@ -10,38 +10,21 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import _safe_indexing
 
-from .._solvers import KERNELS, Floats, measures_between
-from ..svm import (
+from ..._solvers import KERNELS, Floats, measures_between
+from ...svm import (
     KernelSVM,
-    LinearSVM,
     TrainingData,
     check_training,
     row_weights,
     task_for,
     training_data,
 )
-from ._data import FoldData
-from ._nesting import innermost, nested_name
-from ._plan import with_parameters
-from ._space import Axis, Space
+from .._data import FoldData
+from .._nesting import nested_name
+from .._plan import find_svm, tunable, with_parameters
+from .space import Axis, Space
 
-# From "A Practical Guide to Support Vector Classification" (Hsu, Chang and Lin).
-GUIDE = {
-    "C": [2.0**power for power in range(-5, 16, 2)],
-    "gamma": [2.0**power for power in range(-15, 4, 2)],
-}
 MEASURED_ROWS = 200  # whose distances set the scale of gamma
-
-
-def default_grid(estimator: Any) -> dict[str, list[float]]:
-    """The guide's values for C and gamma, as far as the SVM has them."""
-    name, svm = _find_svm(estimator)
-    if not (names := [each for each in _tunable(svm) if each in GUIDE]):
-        raise ValueError(
-            f"The default grid is over C and gamma, and {type(svm).__name__} with "
-            f"kernel={svm.kernel!r} has neither. Pass a param_grid."
-        )
-    return {nested_name(name, each): GUIDE[each] for each in names}
 
 
 def default_space(data: FoldData, rng: np.random.RandomState) -> Space:
@@ -49,12 +32,12 @@ def default_space(data: FoldData, rng: np.random.RandomState) -> Space:
 
     Each axis reaches far beyond its scanned part, so the search can follow an edge that wins.
     """
-    name, svm = _find_svm(data.group.estimator)
+    name, svm = find_svm(data.group.estimator)
     seen = _as_seen_by_svm(data, name, svm)
     rows = np.flatnonzero(seen.weights)
     size = _typical_measure(svm, seen.X, np.sort(rng.permutation(rows)[:MEASURED_ROWS]))
     spread = _spread(seen.y[rows], seen.weights[rows]) if is_regressor(svm) else 1.0
-    names, axes = _tunable(svm), []
+    names, axes = tunable(svm), []
     if "C" in names:
         # Only a kernel with a gamma is of the order of one. Larger weights act as a larger C.
         unit = (1 if "gamma" in names else size) * seen.weights[rows].mean()
@@ -72,25 +55,6 @@ def default_space(data: FoldData, rng: np.random.RandomState) -> Space:
         nus = [float(f"{share * _largest_nu(svm, seen):.3g}") for share in shares]
         axes.append(Axis("nu", nus, range(len(nus) - 5, len(nus) - 1, 2)))
     return Space([[replace(axis, name=nested_name(name, axis.name)) for axis in axes]])
-
-
-def _find_svm(estimator: Any) -> tuple[str, Any]:
-    name, svm = innermost(estimator)
-    if not isinstance(svm, KernelSVM | LinearSVM):
-        raise TypeError(
-            "Without a param_grid, SVMSearchCV needs an estimator from mltk.svm: bare, at the end "
-            f"of a Pipeline, or in a wrapper. Got {type(svm).__module__}.{type(svm).__name__}."
-        )
-    return name, svm
-
-
-def _tunable(svm: Any) -> list[str]:
-    """The parameters that matter most. NuSVR's nu changes its size more than its score."""
-    names = ["C" if hasattr(svm, "C") else "nu", *["epsilon"] * hasattr(svm, "epsilon")]
-    kernel = getattr(svm, "kernel", None)
-    if isinstance(kernel, str) and kernel in KERNELS and "gamma" in KERNELS[kernel].parameters:
-        names.append("gamma")
-    return names
 
 
 class Reached(BaseException):

@@ -1,0 +1,9 @@
+"""The adaptive strategy.
+
+`search` takes the cells of a `space` through a series of `stage`s, each on `samples` of one size.
+`ranges` makes a space from the data when the user gives none.
+"""
+
+from .search import adaptive_search
+
+__all__ = ["adaptive_search"]
