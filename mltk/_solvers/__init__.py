@@ -39,6 +39,7 @@ work           A count of multiply-adds. Decisions use it in place of time, so t
 
 from .arrays import Floats, Indices, Matrix, as_float64, canonical, count_bytes, count_rows, widened
 from .calibration import calibrate
+from .dual.formulations import largest_feasible_nu
 from .dual.parts import Part, PartSolutions
 from .dual.problem import Batch, Outcome, Progress, Settings, Solutions
 from .dual.solve import problem_costs, runs_of, solve_all
@@ -74,6 +75,7 @@ __all__ = [  # noqa: RUF022
     "PathValues", "Progress", "Report", "Task", "WarmStart", "as_float64", "calibrate", "canonical",
     "centre_of", "count_rows", "cross_validate", "decision_values", "default_thread_count",
     "distances_or_products", "error_of_weight_form", "features_in_use", "map_values", "measures_between",
+    "largest_feasible_nu",
     "one_vs_rest_scores",
     "pairs_in_order", "probabilities", "renumbered", "rounding_in_plain_form", "row_moments",
     "stratified_folds", "thread_scope", "train", "train_batch", "train_path", "weight_vectors",

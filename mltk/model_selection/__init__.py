@@ -5,8 +5,9 @@ A search goes through these modules in order:
 - `_search`, `_arguments`: the estimator. It checks its arguments, picks the best and refits it.
 - `_plan`: groups the candidates by their preprocessing, and each group into paths of rising C.
 - `_run`: runs a task per group and split, on threads or on a joblib backend such as Dask.
-- `_data`, `_nesting`: cut out one split's rows, and fit the steps before the last on them.
-- `_fit`: fits the last step. `_path` trains a kernel SVM along C, from `_stored` values if faster.
+- `_data`, `_pipelines`: cut out one split's rows, and fit the steps before the last on them.
+- `_fit`: fits the last step. `_path` trains a kernel SVM along C, on wide rows from kernel values
+  in a `_distance_cache`.
 - `_score`: applies the scorers to each fit.
 - `_report`: turns the records of all fits into `cv_results_` and warnings.
 

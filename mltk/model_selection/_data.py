@@ -7,7 +7,7 @@ import joblib
 from sklearn.utils import _safe_indexing, indexable
 
 from .._solvers import Indices, count_rows
-from ._nesting import Preprocessing
+from ._pipelines import Preprocessing
 from ._plan import CandidateGroup, Parameters
 
 

@@ -17,12 +17,12 @@ from sklearn.model_selection import check_cv
 from .._solvers import WarmStart
 from ..svm import LinearSVC, LinearSVR, convergence_log, linear_path
 from ._data import FoldData
-from ._nesting import Preprocessing, inner_estimator, innermost, last_step, nested_name
+from ._distance_cache import StoredKernels
 from ._path import PathTrainer
+from ._pipelines import Preprocessing, inner_estimator, innermost, last_step, nested_name
 from ._plan import CPath, Parameters, is_own_svm
 from ._report import Record
 from ._score import FoldScorer, Predictions, Scoring
-from ._stored import StoredKernels
 
 LEAST_CANDIDATES = 3  # for which storing kernel values is faster than computing them
 # These only clone their inner estimator and fit it, on data that does not depend on its parameters.

@@ -23,6 +23,7 @@ from .._solvers import (
     decision_values,
 )
 from ..svm import (
+    CALIBRATED_FITS,
     check_new_rows,
     check_training,
     fitted_copy,
@@ -31,8 +32,8 @@ from ..svm import (
     task_for,
     wants_probabilities,
 )
+from ._distance_cache import StoredKernels
 from ._score import Predictions
-from ._stored import StoredKernels
 
 LEAST_ENTRY_WORK = 250  # multiply-adds per kernel value, from which storing the values is faster
 WARM_FIT = 0.5  # roughly, its cost beside a cold one
@@ -64,6 +65,7 @@ class PathTrainer:
         """Yield a fit per C. [None] stands for the SVM as it is."""
         gram = self._from_storage(stored) or self._computed(len(Cs), stored.cache_share)
         init = init if self.options.max_steps < 0 else None  # it would change where a fit stops
+        # Each split has rows of its own, after preprocessing, so it is a batch of one fold.
         fold = Fold(gram, self.task, lambda fit: fit, init=init)
         fits = cross_validate([fold], self.options, Cs if Cs[0] else None)
         for C, [fit] in zip(Cs, fits, strict=True):
@@ -83,7 +85,7 @@ class PathTrainer:
         n_bytes = 8 * sum(map(count_rows, [X, *self._rows])) * (X.shape[0] + max(X.shape))
         if (
             n_bytes > MATRIX_SHARE * stored.cache_share * cache_bytes
-            or X.shape[1] < LEAST_ENTRY_WORK / 2  # which spares narrow rows the next line
+            or X.shape[1] < LEAST_ENTRY_WORK / 2  # cheaper to check than `entry_work`
             or self._own_gram.entry_work < LEAST_ENTRY_WORK
             or not (matrices := stored.matrices(function, X, self._rows))
         ):
@@ -97,7 +99,9 @@ class PathTrainer:
     def _computed(self, n_fits: int, cache_share: float) -> Gram:
         """The SVM's own kernel, stored whole where that pays for this many fits."""
         options, n_classes = self.options, self.task.n_classes
-        worth = 1 + WARM_FIT * (n_fits - 1) + wants_probabilities(self.svm) * n_fits
+        worth = 1 + WARM_FIT * (n_fits - 1)
+        if wants_probabilities(self.svm):
+            worth += (CALIBRATED_FITS - 1) * n_fits
         usage = Usage(cache_share * options.cache_bytes, options.n_threads, n_classes, worth)
         return self.function.gram(self.data.X, usage)
 

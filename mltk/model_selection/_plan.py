@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 
 from .._solvers import KERNELS
 from ..svm import ESTIMATORS, KernelSVM, LinearSVM
-from ._nesting import innermost, last_step, nested_name
+from ._pipelines import innermost, last_step, nested_name
 
 Parameters: TypeAlias = Mapping[str, Any]
 

@@ -98,7 +98,7 @@ def tabulate(
 
     def value_of(scores: Scores, name: str) -> Any:
         if scores.values is None:
-            return error_score
+            return np.nan if error_score == "raise" else error_score  # samples never raise
         return scores.values[name] if isinstance(scores.values, dict) else scores.values
 
     add("fit_time", [record.fit_time for record in records])

@@ -17,7 +17,7 @@ from .._solvers import CancelToken, WarmStart, default_thread_count, thread_scop
 from ..svm import ProgressBar
 from ._data import FoldData, Split
 from ._fit import FoldFitter
-from ._nesting import Preprocessing
+from ._pipelines import Preprocessing
 from ._plan import CandidateGroup, CPath
 from ._report import Record
 from ._score import Scoring
@@ -27,15 +27,15 @@ MOST_LOSSES = 3  # of the data on a cluster. Beyond that, the jobs probably kill
 
 
 @dataclass(frozen=True)
-class Task:
+class SplitTask:
     """Some paths of one group of candidates, on one split.
 
     Attributes
     ----------
     starts
-        By candidate, a solution on this split to start from. Unless this is None, each record
-        has its own solution.
-    has_turned
+        By candidate, a solution on this split to start from. A task that has this mapping, even
+        an empty one, also returns each fit's solution in its record.
+    is_past_peak
         Given the records of a path so far, whether to leave out the rest.
     """
 
@@ -46,7 +46,7 @@ class Task:
     preprocessing: Preprocessing | str | None = None  # if already fitted; a traceback on failure
     is_remote: bool = False
     starts: Mapping[int, WarmStart] | None = None
-    has_turned: Callable[[Sequence[Record]], bool] | None = None
+    is_past_peak: Callable[[Sequence[Record]], bool] | None = None
 
     def run(self, X: Any, y: Any) -> Iterator[Record]:
         """Fit and score every candidate."""
@@ -64,7 +64,7 @@ class Task:
                 record.fit_time += fitted.seconds / self.group.n_candidates if fitted else 0
                 records.append(record)
                 yield record
-                if self.has_turned and self.has_turned(records):
+                if self.is_past_peak and self.is_past_peak(records):
                     break
 
     def preprocess(self, X: Any, y: Any) -> Iterator[Preprocessing | str | None]:
@@ -105,7 +105,7 @@ class Runner:
         shares_memory = getattr(self.backend, "supports_sharedmem", False)
         self.is_remote = self.n_workers > 1 and not shares_memory
 
-    def run(self, tasks: Sequence[Task]) -> list[Record]:
+    def run(self, tasks: Sequence[SplitTask]) -> list[Record]:
         """The records of all the tasks."""
         n_fits = sum(len(path.candidates) for task in tasks for path in task.paths)
         if self.bar is not None:
@@ -121,7 +121,7 @@ class Runner:
             self.bar.expect(len(records) - n_fits)  # paths may have ended early
         return records
 
-    def preprocessed(self, tasks: Sequence[Task]) -> list[Task]:
+    def preprocessed(self, tasks: Sequence[SplitTask]) -> list[SplitTask]:
         """The tasks, each with its preprocessing fitted."""
         tasks = list(tasks)
         due = [k for k, task in enumerate(tasks) if task.group.last_name and not task.preprocessing]

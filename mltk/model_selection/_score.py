@@ -37,6 +37,8 @@ class Scoring:
         so it gets the whole fitted candidate and the raw rows.
     metric
         The name of the one that decides, if `refit` gives it.
+    perfect_score
+        That metric's best value: 0 for a negated error, else 1; None if it is a user's function.
     unweighted
         The scorers that take no `sample_weight`, by name; the name of a single one is None.
     """
@@ -53,14 +55,17 @@ class Scoring:
         self.error_score, self.with_train = error_score, with_train
         self._combined = check_scoring(estimator, scoring, raise_exc=error_score == "raise")
         self.scorer: Scorer | dict[str, Scorer] = self._combined
-        given, scorers = {None: scoring}, {None: self._combined}
+        given: dict[Any, Any] = {None: scoring}
+        scorers: dict[Any, Scorer] = {None: self._combined}
         if isinstance(scoring, list | tuple | set | dict):
             given = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
             scorers = {name: check_scoring(estimator, each) for name, each in given.items()}
-            self.scorer = scorers  # type: ignore[assignment]
+            self.scorer = scorers
         self.sees_only_predictions = all(
             each is None or isinstance(each, str | MADE_SCORER) for each in given.values()
         )
+        deciding = self.metric if self.metric in given else next(iter(given))
+        self.perfect_score = _perfect_score(given[deciding], scorers[deciding])
         self.is_accuracy = scoring is None or (isinstance(scoring, str) and scoring == "accuracy")
         self.unweighted = {name: each for name, each in scorers.items() if not _takes_weights(each)}
 
@@ -106,6 +111,12 @@ class Scoring:
             scores.errors.append(value)
             value = FAILED
         return float(self.error_score) if value is FAILED else _number(value)
+
+
+def _perfect_score(given: Any, scorer: Scorer) -> float | None:
+    if given is None or isinstance(given, str | MADE_SCORER):
+        return float(getattr(scorer, "_sign", 1) > 0)
+    return None
 
 
 def _takes_weights(scorer: Scorer) -> bool:

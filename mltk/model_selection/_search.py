@@ -16,7 +16,7 @@ from ._arguments import RULES, check_refit_metric, make_splits, route
 from ._data import Split
 from ._plan import Parameters, default_grid, plan, with_parameters
 from ._report import Trials, metric_names, report_failures, report_unconverged, tabulate
-from ._run import Runner, Task
+from ._run import Runner, SplitTask
 from ._score import Scoring
 
 
@@ -25,8 +25,8 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
 
     It fits a pipeline's earlier steps once per split and setting of their own parameters, shares
     the kernel values of wide rows within the SVM's `cache_size`, and starts each C from the
-    solution for the one before. Every candidate is still solved to `tol` and certified, so scores
-    differ from those of `GridSearchCV` only as two solutions within `tol` may.
+    solution for the one before. Every candidate is still solved to `tol` and certified, so a grid's
+    scores differ from those of `GridSearchCV` only as two solutions within `tol` may.
 
     Parameters
     ----------
@@ -58,9 +58,10 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         Whether to score the training rows too.
     strategy : {"grid", "random", "adaptive"}, default="grid"
         "grid" scores every candidate on every split. "random" scores those that
-        `RandomizedSearchCV` would draw. "adaptive" starts on a sample of the rows, and gives more
-        rows and folds to the best candidates and their neighbours alone. Of several metrics, it
-        follows the one that `refit` names, or else the first.
+        `RandomizedSearchCV` would draw. "adaptive" gives more folds and, from 1,500 training rows
+        on, more rows to the best candidates and their neighbours alone. On that many rows it
+        favours a smaller C where scores are nearly level, and may score its winner on one fold. Of
+        several metrics, it follows the one that `refit` names, or else the first.
     n_iter : int, default=10
         For "random", the number of candidates. For "adaptive", the number of values that stand for
         each distribution.
@@ -204,7 +205,9 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         else:
             candidates = list(ParameterGrid(grid))
         groups = plan(self.estimator, dict(enumerate(candidates)))
-        tasks = [Task(group, split, group.paths, scoring) for group in groups for split in splits]
+        tasks = [
+            SplitTask(group, split, group.paths, scoring) for group in groups for split in splits
+        ]
         return Trials(candidates, runner.run(tasks))
 
     def _choose(self, results: dict[str, Any], is_multimetric: bool) -> dict[str, Any]:

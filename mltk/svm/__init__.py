@@ -28,10 +28,10 @@ from ._parameters import check_parameters as check_parameters
 from ._pickling import VersionedEstimator as VersionedEstimator
 from ._regression import SVR, NuSVR
 from ._reporting import ProgressBar as ProgressBar
-from ._reporting import ProgressBar as ProgressBar
 from ._reporting import convergence_log as convergence_log
 from ._reporting import progress_bar as progress_bar
 from ._reporting import warn_if_uncertified as warn_if_uncertified
+from ._task import CALIBRATED_FITS as CALIBRATED_FITS
 from ._task import MOST_CLASSES as MOST_CLASSES
 from ._task import function_for as function_for
 from ._task import gram_for as gram_for

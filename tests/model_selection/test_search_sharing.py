@@ -23,7 +23,7 @@ from sklearn.pipeline import Pipeline
 
 from mltk._solvers import PathValues, decision_values
 from mltk.compare import kkt_violations
-from mltk.model_selection import SVMSearchCV, _stored
+from mltk.model_selection import SVMSearchCV, _distance_cache
 from mltk.svm import SVC, SVR, NuSVR
 
 X, y = classes()
@@ -42,14 +42,14 @@ def solutions(monkeypatch):
 @pytest.fixture
 def measurings(monkeypatch):
     """For each attempt to store a fold's distances or products, whether it succeeded."""
-    found, original = [], _stored._measure
+    found, original = [], _distance_cache._measure
 
     def spy(*args, **kwargs):
         measures = original(*args, **kwargs)
         found.append(measures is not None)
         return measures
 
-    monkeypatch.setattr(_stored, "_measure", spy)
+    monkeypatch.setattr(_distance_cache, "_measure", spy)
     return found
 
 
@@ -131,7 +131,7 @@ def test_narrow_rows_are_not_stored(measurings):
 
 @pytest.mark.parametrize(("cache_size", "is_stored"), [(8, False), (30, True)])
 def test_stored_values_stay_within_cache_size(measurings, cache_size, is_stored):
-    X, y = classes(1500, 260)
+    X, y = classes(1500, 520)
     search = SVMSearchCV(SVC(cache_size=cache_size), WIDE_GRID, cv=2, refit=False)
     tracemalloc.start()
     search.fit(X, y)

@@ -80,8 +80,9 @@ def test_the_results_say_what_was_tried(on_moons):
     assert_array_equal(np.isfinite(splits).sum(axis=0), results["n_folds"])
     assert_allclose(np.nanmean(splits, axis=0), results["mean_test_score"])
     assert np.isfinite(results["mean_train_score"]).all()
-    assert results["n_folds"].min() < 5
-    assert (results["n_rows"][best], results["n_folds"][best]) == (1920, 5)
+    n_folds = results["n_folds"]
+    assert n_folds.min() < n_folds[best]
+    assert results["n_rows"][best] == 1920
     order = np.lexsort((-results["mean_test_score"], -results["n_folds"], -results["n_rows"]))
     assert order[0] == best
     assert (np.diff(results["rank_test_score"][order]) >= 0).all()
@@ -90,7 +91,8 @@ def test_the_results_say_what_was_tried(on_moons):
 def test_the_best_score_and_model_are_those_of_ordinary_fits(on_moons):
     model = clone(on_moons.best_estimator_)
     scores = cross_val_score(model, *MOONS, scoring="roc_auc")
-    assert on_moons.best_score_ == pytest.approx(scores.mean(), abs=1e-4)
+    n_folds = on_moons.cv_results_["n_folds"][on_moons.best_index_]
+    assert on_moons.best_score_ == pytest.approx(scores[:n_folds].mean(), abs=1e-4)
     assert_array_equal(model.fit(*MOONS).dual_coef_, on_moons.best_estimator_.dual_coef_)
 
 
@@ -157,10 +159,10 @@ def test_default_ranges_are_those_of_the_rows_that_reach_the_svm():
 
 
 def test_a_default_range_is_extended_while_its_edge_wins():
-    X = np.random.default_rng(0).random((600, 1))
-    search = adaptive(SVR(), cv=2).fit(X, np.sin(170 * X[:, 0]))
+    X = np.random.default_rng(0).random((150, 1)) + 10 * (np.arange(150)[:, None] % 3)
+    search = adaptive(SVR(), cv=2).fit(X, np.sin(10 * X[:, 0]))
     gammas = search.cv_results_["param_gamma"]
-    assert 2**5.5 / np.median((X - X.T) ** 2 / 2) < search.best_params_["gamma"] < gammas.max()
+    assert 2**6 / np.median((X - X.T) ** 2 / 2) < search.best_params_["gamma"] < gammas.max()
     assert search.best_score_ > 0.9
 
 
@@ -233,9 +235,14 @@ def test_a_candidate_that_fails_only_on_a_sample_gets_all_the_rows():
                 raise ValueError("Too few rows.")
             return super().fit(X)
 
-    grid = {"demanding": [PCA(1), Demanding()]}
+    grid = {
+        "demanding": [PCA(1), Demanding()],
+        "svc__C": 4.0 ** np.arange(-1, 6),
+        "svc__gamma": [9],
+    }
     search = adaptive(make_pipeline(Demanding(), SVC()), grid).fit(*MOONS)
     assert isinstance(search.best_params_["demanding"], Demanding)
+    assert np.isfinite(search.cv_results_["mean_test_score"]).all()
 
 
 def test_a_candidate_that_always_fails_is_reported():

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import _safe_indexing
 
-from ..._solvers import KERNELS, Floats, measures_between
+from ..._solvers import KERNELS, Floats, largest_feasible_nu, measures_between
 from ...svm import (
     KernelSVM,
     TrainingData,
@@ -20,17 +20,26 @@ from ...svm import (
     training_data,
 )
 from .._data import FoldData
-from .._nesting import nested_name
+from .._pipelines import nested_name
 from .._plan import find_svm, tunable, with_parameters
 from .space import Axis, Space
 
 MEASURED_ROWS = 200  # whose distances set the scale of gamma
 
+# Powers of two, by which a parameter's unit is multiplied: all of them, and the coarse grid's.
+# The coarse ones span the optima of the benchmarks' data sets.
+C_POWERS = range(-12, 21, 2), range(0, 11, 2)
+EPSILON_POWERS = range(-12, 1), range(-3, -2)  # the coarse grid has only an eighth of the unit
+GAMMA_POWERS = range(-15, 16), range(-5, 6, 2)
+PRODUCT_GAMMA_POWERS = range(-15, 16), range(-5, 2, 2)  # larger ones act as a huge C, or saturate
+NU_SHARES = [*2 ** np.arange(-10, 0, 0.5), 0.85]  # of the largest feasible nu
+COARSE_NU = range(16, 19, 2)  # the positions of a quarter and a half
+
 
 def default_space(data: FoldData, rng: np.random.RandomState) -> Space:
     """Ranges around the scales of one split's training rows, as they reach the SVM.
 
-    Each axis reaches far beyond its scanned part, so the search can follow an edge that wins.
+    Each axis reaches far beyond its coarse part, so the search can follow an edge that wins.
     """
     name, svm = find_svm(data.group.estimator)
     seen = _as_seen_by_svm(data, name, svm)
@@ -39,21 +48,19 @@ def default_space(data: FoldData, rng: np.random.RandomState) -> Space:
     spread = _spread(seen.y[rows], seen.weights[rows]) if is_regressor(svm) else 1.0
     names, axes = tunable(svm), []
     if "C" in names:
-        # Only a kernel with a gamma is of the order of one. Larger weights act as a larger C.
+        # Larger kernel values or weights act as a larger C. A gamma keeps those values near 1.
         unit = (1 if "gamma" in names else size) * seen.weights[rows].mean()
         is_squared = getattr(svm, "loss", "") == "squared_epsilon_insensitive"
         scale = (1 if is_squared else spread) / unit
-        axes.append(_powers_of_two("C", scale, range(-12, 21, 2), range(0, 11, 2)))
+        axes.append(_powers_of_two("C", scale, *C_POWERS))
     if "epsilon" in names:
-        axes.append(_powers_of_two("epsilon", spread, range(-12, 1), range(-3, -2)))
+        axes.append(_powers_of_two("epsilon", spread, *EPSILON_POWERS))
     if "gamma" in names:
-        is_local = KERNELS[svm.kernel].measure != "product"
-        scanned = range(-5, 6, 2) if is_local else range(-5, 2, 2)
-        axes.append(_powers_of_two("gamma", 1 / size, range(-15, 16), scanned))
+        powers = PRODUCT_GAMMA_POWERS if KERNELS[svm.kernel].measure == "product" else GAMMA_POWERS
+        axes.append(_powers_of_two("gamma", 1 / size, *powers))
     if "nu" in names:
-        shares = [*2 ** np.arange(-10, 0, 0.5), 0.85]
-        nus = [float(f"{share * _largest_nu(svm, seen):.3g}") for share in shares]
-        axes.append(Axis("nu", nus, range(len(nus) - 5, len(nus) - 1, 2)))
+        largest = _largest_nu(svm, seen)
+        axes.append(Axis("nu", [float(f"{each * largest:.3g}") for each in NU_SHARES], COARSE_NU))
     return Space([[replace(axis, name=nested_name(name, axis.name)) for axis in axes]])
 
 
@@ -116,13 +123,12 @@ def _largest_nu(svm: Any, data: TrainingData) -> float:
         return 1.0
     task = task_for(svm, data)
     totals = np.bincount(task.y, task.row_weights)
-    least = totals[totals > 0].min()
-    return float(2 * least / (least + totals.max()))
+    return largest_feasible_nu(totals.astype(float))
 
 
-def _powers_of_two(name: str, scale: float, powers: range, scanned: range) -> Axis:
+def _powers_of_two(name: str, scale: float, powers: range, coarse: range) -> Axis:
     """The scale, rounded to a power of two, times each of these powers."""
     middle = round(float(np.clip(math.log2(scale) if scale else 0, -900, 900)))
-    first, last = powers.index(scanned[0]), powers.index(scanned[-1])
-    positions = range(first, last + 1, max(1, scanned.step // powers.step))
+    first, last = powers.index(coarse[0]), powers.index(coarse[-1])
+    positions = range(first, last + 1, max(1, coarse.step // powers.step))
     return Axis(name, [2.0 ** (middle + power) for power in powers], positions)

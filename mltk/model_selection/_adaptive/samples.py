@@ -16,8 +16,8 @@ from ..._solvers import Indices
 from .._data import Split
 
 GROWTH = 3  # from one sample to the next. A fit costs about the square of that.
-SMALL_SAMPLE = 500  # the least training rows of the two samples below the whole
-LARGE_SAMPLE = 2000  # and of any before those
+SMALL_SAMPLE = 500  # the least training rows in each of the two largest samples
+LARGE_SAMPLE = 2000  # the least training rows for which a further, smaller sample is taken
 LEAST_TEST_ROWS = 1500  # or as many as there are training rows; predicting costs time too
 LEAST_PER_CLASS = 20  # enough for inner folds, and for samplers that need neighbours
 

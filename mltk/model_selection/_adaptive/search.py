@@ -1,4 +1,4 @@
-"""The adaptive search: scan a small sample, then follow the best candidates as the sample grows.
+"""The adaptive search: try a coarse grid on a small sample, and follow the best as it grows.
 
 Every decision rests on scores and counts alone, so the result is the same for any `n_jobs`.
 """
@@ -19,12 +19,12 @@ from .._score import Scoring
 from .ranges import default_space
 from .samples import Sampler
 from .space import Cell, Move, Space
-from .stage import Setup, Stage
+from .stage import SearchContext, Stage
 
-N_PROMOTED = 3  # the best cells of a stage, which go on to the next
-N_FAMILIES = 2  # so does the best cell of this many kernels or other choices,
-N_PATHS = 4  # and, before the last stage, that of this many paths of C
-N_RACED = 6  # the cells that get more splits. On all the rows of a large set, N_PROMOTED do.
+N_PROMOTED = 3  # best cells, which go on to the next stage. As many get more splits on all rows.
+N_FAMILIES = 2  # kernels or other choices, whose best cells go on too
+N_PATHS = 4  # paths of C, whose best cells go on to any further sample
+N_RACED = 6  # best cells, which get more splits on a sample or a small set
 
 
 def adaptive_search(
@@ -43,31 +43,32 @@ def adaptive_search(
         space = default_space(FoldData(runner.X, runner.y, splits[0], group), rng)
     else:
         space = Space.of(param_grid, n_values, rng)
-    setup = Setup(estimator, space, scoring, runner)
+    context = SearchContext(estimator, space, scoring, runner)
     sampler = Sampler(estimator, count_rows(runner.X), runner.y, splits[0], rng)
     sizes, stages = sampler.sizes(splits[0]), []
     # A candidate may fail on a sample alone. If it does, it is tried again at the next stage.
-    on_sample = replace(setup, scoring=scoring.without_raising())
+    on_sample = replace(context, scoring=scoring.without_raising())
     for number, size in enumerate(sizes):
-        turn = 2 * (len(sizes) - number) % len(splits)  # so that stages test on different rows
+        # A stage seldom uses more than two splits. Each starts at others, to test on new rows.
+        turn = (len(sizes) - number) * min(2, len(splits) - 1) % len(splits)
         samples = [sampler.sample(split, size) for split in (*splits[turn:], *splits[:turn])]
-        stages.append(Stage(on_sample, samples, is_priced=True))
-    stages.append(Stage(setup, splits, is_priced=bool(sizes)))
+        stages.append(Stage(on_sample, samples, is_large=True))
+    stages.append(Stage(context, splits, is_large=bool(sizes)))
 
-    unscanned, promoted = space.scan(rng), list[Cell]()
+    due, promoted = space.coarse_grid(rng), list[Cell]()
     for number, stage in enumerate(stages):
-        is_costly = bool(sizes) and stage is stages[-1]
-        stage.scan(unscanned)
-        if is_costly and promoted:
-            _follow_shift(stage, promoted, stages[-2])
+        follows_samples = bool(sizes) and stage is stages[-1]
+        stage.score_paths(due)
+        if follows_samples and promoted:
+            _climb_towards_flexible(stage, promoted, stages[-2])
         else:
             _climb(stage, promoted)
-        if is_costly:
+        if follows_samples:
             stage.race(N_PROMOTED, least_splits=2)
         else:
             stage.race(N_RACED)
-        unscanned = sorted(set(stage.records) - set(stage.ranking()))
-        promoted = _promoted(stage, is_next_costly=number + 2 == len(stages))
+        due = sorted(set(stage.records) - set(stage.ranking()))  # those that failed
+        promoted = _promoted(stage, is_next_last=number + 2 == len(stages))
     return _trials(space, stages)
 
 
@@ -95,7 +96,7 @@ def _climb(stage: Stage, promoted: Sequence[Cell]) -> None:
             return
 
 
-def _follow_shift(stage: Stage, promoted: Sequence[Cell], previous: Stage) -> None:
+def _climb_towards_flexible(stage: Stage, promoted: Sequence[Cell], previous: Stage) -> None:
     """Like `_climb`, but only towards more flexible models, which are what more rows favour."""
     space = stage.space
 
@@ -123,7 +124,7 @@ def _follow_shift(stage: Stage, promoted: Sequence[Cell], previous: Stage) -> No
         stage.score(list(ahead(leader)))
 
 
-def _promoted(stage: Stage, is_next_costly: bool) -> list[Cell]:
+def _promoted(stage: Stage, is_next_last: bool) -> list[Cell]:
     """The cells for the next stage, best first. Other kinds than the leader's may catch up."""
     ranking, plateau = stage.ranking(), stage.plateau()
     # More rows help the cells at the edge of a plateau, and none inside. One of those is enough.
@@ -136,14 +137,20 @@ def _promoted(stage: Stage, is_next_costly: bool) -> list[Cell]:
             best.setdefault(kind(cell), cell)
         return list(best.values())[:n_kinds]
 
-    paths = best_of_each(stage.space.path, 0 if is_next_costly else N_PATHS)
+    paths = best_of_each(stage.space.path, 0 if is_next_last else N_PATHS)
     return [*ranking[:N_PROMOTED], *best_of_each(stage.space.family, N_FAMILIES), *paths, *level]
 
 
 def _trials(space: Space, stages: Sequence[Stage]) -> Trials:
     """Each cell with its records from the last stage that it reached."""
     reached = {cell: number for number, stage in enumerate(stages) for cell in stage.records}
-    cells, records, n_rows = sorted(reached), [], []
+    # A failure on a sample says nothing. If the next stage skipped that cell, it counts as untried.
+    cells = [
+        cell
+        for cell, number in sorted(reached.items())
+        if stages[number] is stages[-1] or not np.isnan(stages[number].mean(cell))
+    ]
+    records, n_rows = [], []
     for index, cell in enumerate(cells):
         stage = stages[reached[cell]]
         own = stage.records[cell]

@@ -15,27 +15,27 @@ from .._plan import Parameters
 
 Move: TypeAlias = dict[int, int]  # the change in position, by axis
 
-MOST_SCANNED = 11  # values of a numeric parameter, as many as the guide's grid has
-MOST_PATHS = 48  # in the scan of one grid
+MOST_COARSE = 11  # values of a numeric parameter, as many as the guide's grid has
+MOST_PATHS = 48  # in one coarse grid
 N_DRAWS = 1000  # from a distribution, to find its quantiles
 
 
 @dataclass(frozen=True)
 class Axis:
-    """One parameter's values, and the positions of those that the first scan tries."""
+    """One parameter's values, and the positions of those in the coarse grid."""
 
     name: str
     values: Sequence[Any]
-    scanned: range
+    coarse: range
     is_ordered: bool = True
 
     @classmethod
     def of(cls, name: str, values: Sequence[Any]) -> Self:
-        """Numbers are sorted, and scanned at even steps. Other values are all scanned."""
+        """Numbers are sorted, and thinned for the coarse grid. Other values are all in it."""
         if not all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
             return cls(name, values, range(len(values)), is_ordered=False)
         values = sorted({(type(value), value): value for value in values}.values())
-        step = math.ceil(len(values) / MOST_SCANNED)
+        step = math.ceil(len(values) / MOST_COARSE)
         return cls(name, values, range((len(values) - 1) % step // 2, len(values), step))
 
     @cached_property
@@ -92,23 +92,23 @@ class Space:
         """Equal for cells that differ only in numbers, and not in the kernel, for example."""
         return cell.grid, *(at for axis, at in self._on_axes(cell) if not axis.is_ordered)
 
-    def doublings_of_C(self, cell: Cell) -> float:
+    def log2_C(self, cell: Cell) -> float:
         """The binary logarithm of the cell's C; zero if it has no proper one."""
         Cs = (axis.values[position] for axis, position in self._on_axes(cell) if axis.role == "C")
         return sum(math.log2(C) for C in Cs if 0 < C < math.inf)
 
     def gamma_level(self, cell: Cell) -> int:
-        """How many of the scan's steps the cell's gamma lies above their middle."""
+        """How many coarse steps the cell's gamma lies above their middle."""
         return sum(
-            (position - axis.scanned[len(axis.scanned) // 2]) // axis.scanned.step
+            (position - axis.coarse[len(axis.coarse) // 2]) // axis.coarse.step
             for axis, position in self._on_axes(cell)
             if axis.role == "gamma"
         )
 
-    def eccentricity(self, cell: Cell) -> float:
-        """How many of the scan's steps the cell lies from the middle of its grid."""
+    def distance_from_centre(self, cell: Cell) -> float:
+        """How many coarse steps the cell lies from the middle of its grid."""
         return sum(
-            abs(position - (axis.scanned[0] + axis.scanned[-1]) / 2) / axis.scanned.step
+            abs(position - (axis.coarse[0] + axis.coarse[-1]) / 2) / axis.coarse.step
             for axis, position in self._on_axes(cell)
             if axis.is_ordered
         )
@@ -127,23 +127,23 @@ class Space:
                 return None
         return off, along
 
-    def scan(self, rng: np.random.RandomState) -> list[Cell]:
+    def coarse_grid(self, rng: np.random.RandomState) -> list[Cell]:
         """The cells to begin with: whole paths of C, or a balanced sample of many such paths."""
         cells = set()
         for number, axes in enumerate(self.grids):
-            paths: list[list[Sequence[int]]] = [[axis.scanned for axis in axes]]
-            if math.prod(len(axis.scanned) for axis in axes if axis.role != "C") > MOST_PATHS:
+            paths: list[list[Sequence[int]]] = [[axis.coarse for axis in axes]]
+            if math.prod(len(axis.coarse) for axis in axes if axis.role != "C") > MOST_PATHS:
                 paths = [[] for _ in range(MOST_PATHS)]
                 for axis in axes:
-                    drawn = rng.permutation(np.resize(rng.permutation(axis.scanned), MOST_PATHS))
+                    drawn = rng.permutation(np.resize(rng.permutation(axis.coarse), MOST_PATHS))
                     for path, position in zip(paths, drawn.tolist(), strict=True):
-                        path.append(axis.scanned if axis.role == "C" else [position])
+                        path.append(axis.coarse if axis.role == "C" else [position])
             cells |= {Cell(number, positions) for path in paths for positions in product(*path)}
         return sorted(cells)
 
     def step_sizes(self, cell: Cell) -> list[tuple[int, ...]]:
-        """Steps for every axis of the cell's grid, from half of the scan's down to one position."""
-        steps = [axis.scanned.step for axis in self.grids[cell.grid]]
+        """Steps for every axis of the cell's grid, from half a coarse one down to one position."""
+        steps = [axis.coarse.step for axis in self.grids[cell.grid]]
         shifts = range(1, max(2, max(steps, default=1).bit_length()))
         return [tuple(max(1, step >> shift) for step in steps) for shift in shifts]
 
@@ -151,7 +151,7 @@ class Space:
         """The moves to the cells around one."""
         axes, moves = self.grids[cell.grid], list[Move]()
         for k, (axis, position) in enumerate(self._on_axes(cell)):
-            others = (at - position for at in axis.scanned if at != position)
+            others = (at - position for at in axis.coarse if at != position)
             moves += [{k: step} for step in ((-steps[k], steps[k]) if axis.is_ordered else others)]
         # Good models lie on a ridge, along which a larger C makes up for a smaller gamma.
         for j, k, sign in product(range(len(axes)), range(len(axes)), (-1, 1)):

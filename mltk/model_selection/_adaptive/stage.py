@@ -12,26 +12,27 @@ from scipy.special import stdtrit
 
 from ..._solvers import WarmStart
 from .._data import Split
-from .._nesting import Preprocessing
+from .._pipelines import Preprocessing
 from .._plan import CandidateGroup, plan
 from .._report import Record
-from .._run import Runner, Task
+from .._run import Runner, SplitTask
 from .._score import Scoring
 from .space import Cell, Space
 
-# Folds are counted by their test rows, which decide how noisy a mean score is.
-FIRST_TEST_ROWS = 700  # every candidate of a stage gets this many
-MOST_TEST_ROWS = 2500  # and those that are not dropped, this many
+# Folds are counted by their test rows, which decide how noisy a mean score is. These settings were
+# chosen on the data of benchmarks/tuning_race.py, and checked on smaller sets.
+FIRST_TEST_ROWS = 700  # for every candidate of a stage
+MOST_TEST_ROWS = 2500  # for the candidates that are not dropped
 CONFIDENCE = 0.95  # that a dropped candidate is worse than the leader
-PRICE_OF_C = 0.004  # the share of the loss that doubling C must save, where time matters
+C_PENALTY = 0.004  # a share of the loss, per doubling of C
 DISAGREEMENT = 0.25  # the rows on which two close candidates differ, per row that they get wrong
 CLEAR_ERRORS = 2  # standard errors, by which a score is clearly below another
-PLATEAU_PATHS = 3  # whose best scores would hardly be equal by chance
+PLATEAU_PATHS = 3  # this many paths hardly have equal best scores by chance
 PATIENCE = 2  # scores below a path's best, after which it ends
 
 
 @dataclass(frozen=True)
-class Setup:
+class SearchContext:
     """What all the stages of a search have in common."""
 
     estimator: Any
@@ -47,19 +48,20 @@ class Stage:
     ----------
     records
         By cell and then by the split's number.
-    price
-        The share of its loss that a cell is charged per doubling of C. Scores are nearly level
-        along a ridge that leads to very slow fits, and noise alone would carry a search there.
+    is_large
+        Whether the data is large enough to be sampled, so that fits are worth saving. Then a larger
+        C must earn its `C_PENALTY`: scores are nearly level along a ridge that leads to very slow
+        fits, and noise alone would carry the search there.
     """
 
-    def __init__(self, setup: Setup, splits: Sequence[Split], is_priced: bool) -> None:
-        self.price = PRICE_OF_C * is_priced
-        self.setup, self.space, self.splits = setup, setup.space, splits
+    def __init__(self, context: SearchContext, splits: Sequence[Split], is_large: bool) -> None:
+        self.is_large = is_large
+        self.context, self.space, self.splits = context, context.space, splits
         self.records: dict[Cell, dict[int, Record]] = defaultdict(dict)
         self._n_first = self._splits_for(FIRST_TEST_ROWS)
         self._preprocessing: dict[Hashable, Preprocessing] = {}
 
-    def scan(self, cells: Sequence[Cell]) -> None:
+    def score_paths(self, cells: Sequence[Cell]) -> None:
         """Score each path of C among the cells until it turns down, on most of the first splits.
 
         The larger values of gamma, whose fits are the slowest, follow one by one in the same way.
@@ -85,8 +87,7 @@ class Stage:
         most = max(self._splits_for(MOST_TEST_ROWS), min(least_splits, len(self.splits)))
         while cells and n_splits < most:
             cells = self._not_clearly_behind(cells, n_splits)
-            # On a small set the winner's other splits are cheap, and complete its score.
-            if len(cells) == 1 and self.price:
+            if len(cells) == 1 and self.is_large:  # more splits cannot change the winner
                 return
             n_splits = min(2 * n_splits, most)
             self._score(cells, n_splits)
@@ -95,19 +96,22 @@ class Stage:
     def ranking(self) -> list[Cell]:
         """The cells that have a score, best first. Ties go to the middle of the grid."""
         means = {cell: mean for cell in self.records if not np.isnan(mean := self.mean(cell))}
-        price = self.price * _loss(max(means.values(), default=0))
+        penalty = self.is_large * C_PENALTY * self._loss(max(means.values(), default=0))
 
         def order(cell: Cell) -> tuple[Any, ...]:
-            merit = means[cell] - price * self.space.doublings_of_C(cell)
-            return -len(self.records[cell]), -merit, self.space.eccentricity(cell), cell
+            merit = means[cell] - penalty * self.space.log2_C(cell)
+            return -len(self.records[cell]), -merit, self.space.distance_from_centre(cell), cell
 
         return sorted(means, key=order)
 
     def is_better(self, cell: Cell, other: Cell, n_errors: float = 0) -> bool:
-        """Whether a cell is ahead: where time matters, by the price and by this many errors."""
+        """Whether a cell is ahead by enough to search further. On small data, any gain is.
+
+        On large data the gain must exceed `n_errors` standard errors, and one `C_PENALTY`.
+        """
         score = self.mean(other)
-        margin = max(self.price * _loss(score), n_errors * self._standard_error(score))
-        return self.mean(cell) > score + (margin if self.price else 0)
+        margin = max(C_PENALTY * self._loss(score), n_errors * self._standard_error(score))
+        return self.mean(cell) > score + (margin if self.is_large else 0)
 
     def plateau(self) -> set[Cell]:
         """The best cells, if they have learnt nothing: they tie across paths, down to the least C.
@@ -116,35 +120,47 @@ class Stage:
         """
         if not (ranking := self.ranking()):
             return set()
-        score, log_C = self.mean(ranking[0]), self.space.doublings_of_C
+        score, log_C = self.mean(ranking[0]), self.space.log2_C
         tied = {cell for cell in ranking if self.mean(cell) == score}
-        is_wide = len(set(map(self.space.path, tied))) >= PLATEAU_PATHS and _loss(score) > 0
+        is_wide = len(set(map(self.space.path, tied))) >= PLATEAU_PATHS and self._loss(score) > 0
         return tied if is_wide and min(map(log_C, tied)) == min(map(log_C, ranking)) else set()
 
     def mean(self, cell: Cell) -> float:
         """The cell's mean score so far; NaN if any fit failed."""
-        records, metric = self.records[cell], self.setup.scoring.metric
+        records, metric = self.records[cell], self.context.scoring.metric
         return sum(records[number].score(metric) for number in sorted(records)) / len(records)
 
     def _families_past_their_peak(self, level: int) -> set[Hashable]:
-        """Those whose best score at this level of gamma is clearly below their best of all."""
-        best, at_level = dict[Hashable, float](), dict[Hashable, float]()
+        """Those whose best score is clearly above both their smoothest cell's and this level's.
+
+        A family that has learnt nothing yet goes on, as fine structure needs a large gamma.
+        """
+        families, ended = defaultdict(list), set()
         for cell in self.ranking():
-            family, mean = self.space.family(cell), self.mean(cell)
-            best.setdefault(family, mean)
-            if self.space.gamma_level(cell) == level:
-                at_level.setdefault(family, mean)
-        return {
-            family
-            for family, mean in at_level.items()
-            if mean < best[family] - CLEAR_ERRORS * self._standard_error(best[family])
-        }
+            families[self.space.family(cell)].append(cell)
+        for family, cells in families.items():
+            best = self.mean(cells[0])
+            bar = best - CLEAR_ERRORS * self._standard_error(best)
+            smoothest = min(cells, key=lambda c: (self.space.gamma_level(c), self.space.log2_C(c)))
+            at_level = [cell for cell in cells if self.space.gamma_level(cell) == level]
+            if at_level and max(self.mean(at_level[0]), self.mean(smoothest)) < bar:
+                ended.add(family)
+        return ended
 
     def _standard_error(self, score: float) -> float:
         """Roughly, that of the difference between two close scores on the first splits."""
         n_rows = max(1, sum(len(split.test) for split in self.splits[: self._n_first]))
-        variance = DISAGREEMENT * (1 - score) if 0 < score <= 1 else score**2
-        return math.sqrt(variance / n_rows)
+        is_error_rate = score <= self._perfect(score) == 1
+        return math.sqrt((DISAGREEMENT * (1 - score) if is_error_rate else score * score) / n_rows)
+
+    def _loss(self, score: float) -> float:
+        """The distance from a perfect score; zero for a score on some other scale."""
+        return max(0.0, self._perfect(score) - score) if math.isfinite(score) else 0.0
+
+    def _perfect(self, score: float) -> float:
+        """The scorer's best value. A user's function with negative values is taken for an error."""
+        perfect = self.context.scoring.perfect_score
+        return float(score > 0) if perfect is None else perfect
 
     def _splits_for(self, n_test_rows: int) -> int:
         totals = np.cumsum([len(split.test) for split in self.splits])
@@ -152,7 +168,7 @@ class Stage:
 
     def _not_clearly_behind(self, cells: list[Cell], n_splits: int) -> list[Cell]:
         """Those that a paired t-test cannot tell from the best, with the variance pooled."""
-        metric, splits = self.setup.scoring.metric, self.splits[:n_splits]
+        metric, splits = self.context.scoring.metric, self.splits[:n_splits]
         cells = [cell for cell in cells if len(self.records[cell]) >= n_splits] or cells[:1]
         if len(cells) < 2:
             return cells
@@ -172,12 +188,12 @@ class Stage:
 
     def _score(self, cells: Sequence[Cell], n_splits: int, stops_early: bool = False) -> None:
         """Run the fits that these cells still lack on the first `n_splits` splits."""
-        scoring, runner = self.setup.scoring, self.setup.runner
-        has_turned = partial(_has_turned, scoring.metric) if stops_early else None
+        scoring, runner = self.context.scoring, self.context.runner
+        is_past_peak = partial(_is_past_peak, scoring.metric) if stops_early else None
 
         @cache
         def groups(due: tuple[int, ...]) -> list[CandidateGroup]:
-            return plan(self.setup.estimator, {k: self.space.parameters(cells[k]) for k in due})
+            return plan(self.context.estimator, {k: self.space.parameters(cells[k]) for k in due})
 
         tasks = []
         for split in self.splits[:n_splits]:
@@ -186,8 +202,8 @@ class Stage:
                 firsts = [path.candidates[0] for path in group.paths]
                 starts = {k: start for k in firsts if (start := self._start(cells[k], split))}
                 known = self._preprocessing.get((group.key, split.number))
-                task = Task(group, split, group.paths, scoring, known)
-                tasks.append(replace(task, starts=starts, has_turned=has_turned))
+                task = SplitTask(group, split, group.paths, scoring, known)
+                tasks.append(replace(task, starts=starts, is_past_peak=is_past_peak))
         if not tasks:
             return
         tasks = runner.preprocessed(tasks)
@@ -209,12 +225,7 @@ class Stage:
         return solutions[min(solutions)] if solutions else None
 
 
-def _loss(score: float) -> float:
-    """The distance from a perfect score, which in scikit-learn is 1, or 0 for negated errors."""
-    return 0.0 if not -np.inf < score <= 1 else 1 - score if score > 0 else -score
-
-
-def _has_turned(metric: str | None, records: Sequence[Record]) -> bool:
+def _is_past_peak(metric: str | None, records: Sequence[Record]) -> bool:
     """Whether a path's last scores are all below an earlier one."""
     scores = [record.score(metric) for record in records]
     return any(all(score < peak for score in scores[-PATIENCE:]) for peak in scores[:-PATIENCE])

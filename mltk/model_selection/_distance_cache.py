@@ -8,8 +8,10 @@ from sklearn.utils import gen_batches
 
 from .._solvers import Floats, KernelFunction, Matrix, centre_of, distances_or_products
 
-# |x|^2 + |z|^2 - 2 x.z suffers cancellation. Where the result is at least this share of the terms,
-# a kernel value errs by at most a few hundred roundings. Nearer pairs are computed directly.
+# |x|^2 + |z|^2 - 2 x.z errs by e times its terms, where e is a dot product's relative error. If the
+# distance D is at least NEAR times the terms, exp(-gamma D) errs by at most
+# gamma D exp(-gamma D) e / NEAR <= 370 e. Nearer pairs are computed directly. A fold's certificate
+# holds for these stored values; the refit does not use them.
 NEAR = 1e-3
 MOST_NEAR_PAIRS = 0.02  # beyond this share, computing them costs more than storing saves
 NEGLIGIBLE = 1e-30  # smaller kernel values make subnormal products, which are slow
