@@ -13,6 +13,7 @@ training              Turns tasks into dual problems, and their solutions into m
 folds, calibration    The cross-validation loop; Platt scaling by way of it, with loops in `platt`.
 prediction            Decision values.
 multiclass            Turns those into votes and probabilities, with loops in `one_vs_one`.
+screening             Finds the rows whose label is certain without float64.
 linear/               The solvers of `LinearSVC` and `LinearSVR`, which need no kernel matrix.
 dual/                 Solves a batch of problems, one by one. `decomposition.pyx` is the outer loop.
 interior/, linalg/    The interior-point method for badly conditioned problems; its factorisations.
@@ -32,8 +33,13 @@ certificate    The violation over all variables, from gradients that are accurat
 active set     The variables that shrinking has not dropped.
 working set    The variables that one round optimises. A block holds their kernel matrix.
 target, source A row and a column of a kernel matrix.
-tile           The kernel entries of a strip of targets and a panel of sources, sized for L1 cache.
+measure        What a kernel is a function of: the dot product of two rows, or a distance.
+argument       The number to which a tile applies the kernel function: a scaled measure.
+overlap        The part of an argument to which only the features that both rows have contribute.
+strip, panel   A few targets, as rows; a few sources, transposed so that a vector holds several.
+tile           The kernel entries of a strip and a panel, sized for L1 cache.
 slab           A run of panels, packed once and read by every thread.
+sweep          One pass of all the targets, strip by strip, against a slab.
 work           A count of multiply-adds. Decisions use it in place of time, so they are repeatable.
 """
 

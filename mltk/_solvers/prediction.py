@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .arrays import Floats, Matrix, count_rows, widened
+from . import screening
+from .arrays import Floats, Indices, Matrix, count_rows, widened
 from .dual.gradient_reuse import nearest_multiple
 from .kernels.few_rows import measures_between
 from .kernels.functions import Gram
@@ -29,10 +30,15 @@ SMALL_CLASS = 24  # support vectors; the tiles would pad fewer, and sum mostly z
 LEAST_BATCH = 8  # rows
 
 
-def decision_values(model: Model, X: Matrix, n_threads: int | None = None) -> Floats:
-    """The values on validated rows, or on their kernel values if those are precomputed."""
+def decision_values(
+    model: Model, X: Matrix, n_threads: int | None = None, *, for_labels: bool = False
+) -> Floats:
+    """The values on validated rows, or on their kernel values if those are precomputed.
+
+    Values `for_labels` may be less accurate than float64, but give the same labels.
+    """
     with np.errstate(over="ignore", invalid="ignore"):
-        values = np.ascontiguousarray(_expansion(model, X, n_threads))
+        values = np.ascontiguousarray(_expansion(model, X, n_threads, for_labels))
         values += (model.intercept if model.origin is None else model.origin.values)[:, None]
     return _checked(values)
 
@@ -48,16 +54,19 @@ def map_values(
     X: Matrix,
     function: Callable[[Floats], NDArray[Any]],
     n_threads: int | None = None,
+    *,
+    for_labels: bool = False,
 ) -> NDArray[Any]:
     """Join function(decision values) over batches of rows, which bounds the memory."""
     is_given = model.function.definition.measure == "given"
     size = BATCH_VALUES // (len(model.intercept) + is_given * model.coef.shape[1])
     size = max(1, size // LEAST_BATCH) * LEAST_BATCH
+    values_of = partial(decision_values, model, n_threads=n_threads, for_labels=for_labels)
     if count_rows(X) <= size:
-        return function(decision_values(model, X, n_threads))
+        return function(values_of(X))
     starts = range(0, count_rows(X), size)
     batches = (model.function.take_rows(X, slice(start, start + size)) for start in starts)
-    return np.concatenate([function(decision_values(model, rows, n_threads)) for rows in batches])
+    return np.concatenate([function(values_of(rows)) for rows in batches])
 
 
 class PathValues:
@@ -101,7 +110,7 @@ def with_vectors(model: Model, gram: Gram) -> Model:
     return replace(model, vectors=gram.function.take_rows(gram.X, model.support))
 
 
-def _expansion(model: Model, X: Matrix, n_threads: int | None) -> Floats:
+def _expansion(model: Model, X: Matrix, n_threads: int | None, for_labels: bool) -> Floats:
     """The values without their constants, by the cheapest route."""
     function, Z = model.function, model.vectors
     if not model.coef.size:
@@ -129,12 +138,24 @@ def _expansion(model: Model, X: Matrix, n_threads: int | None) -> Floats:
         X, Z = without_unused_features(X, Z)
         parts = [Z] if len(runs) == 1 else [Z[run] for run in runs]
         return _add_up([X @ (z.T @ coef[:, run].T) for z, run in zip(parts, runs, strict=True)])
-    kernel, rows, columns = function.cross(X, Z), np.arange(n_rows), np.arange(n_vectors)
+    screens = (
+        for_labels
+        and not has_small_classes
+        and n_rows >= screening.LEAST_ROWS
+        and n_rows * (Z.size + FUNCTION_WORK * n_vectors) >= screening.LEAST_WORK
+    )
+    kernel, columns = function.cross(X, Z, with_bounds=screens), np.arange(n_vectors)
 
     def by_tiles(_: None, worker: Worker) -> Floats:
+        def sums_of(rows: Indices, precise: bool) -> Floats:
+            parts = ((columns[run], coef[:, run].copy()) for run in runs)
+            return _add_up([kernel.matmul(worker, rows, *part, precise) for part in parts])
+
+        if screens:
+            return screening.screened_sums(model, kernel, sums_of)
         if has_small_classes:
-            return _weigh(model, kernel.block(worker, rows, columns=columns))
-        return _add_up([kernel.matmul(worker, rows, columns[r], coef[:, r].copy()) for r in runs])
+            return _weigh(model, kernel.block(worker, np.arange(n_rows), columns=columns))
+        return sums_of(np.arange(n_rows), True)
 
     work = n_rows * n_vectors * kernel.entry_work
     return run_jobs(by_tiles, [None], useful_threads(n_threads, work))[0]

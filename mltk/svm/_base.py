@@ -72,11 +72,11 @@ class KernelSVM(OnnxMixin, VersionedEstimator):
         return WarmStart(model.support, model.coef, self._fitted_C)
 
     def _map_values(
-        self, X: Any, function: Callable[[Model, Floats], NDArray[Any]]
+        self, X: Any, function: Callable[[Model, Floats], NDArray[Any]], for_labels: bool = False
     ) -> NDArray[Any]:
         """Apply a function to the (n_functions, n_rows) decision values, in LIBSVM's signs."""
-        model = model_of(self)
-        return map_values(model, check_new_rows(self, X), partial(function, model), self.n_threads)
+        model, X = model_of(self), check_new_rows(self, X)
+        return map_values(model, X, partial(function, model), self.n_threads, for_labels=for_labels)
 
     @property
     def coef_(self) -> Matrix:

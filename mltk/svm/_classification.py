@@ -74,7 +74,7 @@ class BaseClassifier(ClassifierMixin, KernelSVM):
         labels : ndarray of shape (n_samples,)
             Members of `classes_`.
         """
-        positions = self._map_values(X, self._winners)
+        positions = self._map_values(X, self._winners, for_labels=True)
         return np.asarray(self.classes_.take(positions))
 
     def _winners(self, model: Model, values: Floats) -> Indices:

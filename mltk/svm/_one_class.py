@@ -128,5 +128,5 @@ class OneClassSVM(OutlierMixin, KernelSVM):
         labels : ndarray of shape (n_samples,)
             1 for an inlier and -1 for an outlier.
         """
-        values = self.decision_function(X)
+        values = self._map_values(X, lambda _, values: values[0], for_labels=True)
         return np.where(values >= 0 if self._boundary_is_inside else values > 0, 1, -1)

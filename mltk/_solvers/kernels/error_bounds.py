@@ -4,6 +4,7 @@ They let the certificate skip the variables that no float32 error could make a v
 the scaled ones of the tiles; n counts a point's non-zeros.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ DISTANCE_ROUNDINGS = 14
 # The polynomial for 2^t errs by under 2, and its five Horner steps by under 3 in all, since each
 # later step at least halves the error. tanh adds a subtraction, an addition and a division.
 FUNCTION_ROUNDINGS = 8
-# 1 to convert a weight, 1 to multiply, 6 within a panel, 16 panels in a slab, 4 across the lanes.
+# A weight takes 1 to convert and 1 to multiply. The sum takes 4 over a tile's eight vectors, which
+# form two chains, 16 over the tiles of a slab and 4 across the lanes. 2 are spare.
 SUM_ROUNDINGS = 28
 # An exact point is within 4 roundings of its lattice, as measured with 3 more.
 LATTICE_ROUNDINGS = 7
@@ -34,6 +36,7 @@ LARGEST_ARGUMENT_ERROR = 0.1
 SECOND_ORDER = 1.1
 MOST_ASYMMETRY_ROUNDINGS = 100  # a matrix that is less symmetric is not read in float32
 FLOAT64_SIZE = 500  # up to this many variables, float32 would save next to nothing
+MODERATE = 1e15  # float32 holds the product of two such numbers, and a sum of 1e8 such products
 LARGEST_SQUARE = 1e290  # leaves room to sum kernel values
 
 
@@ -69,19 +72,19 @@ def rbf_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     return ErrorBounds(np.ones(len(n)), roundoff, bool(argument_error < LARGEST_ARGUMENT_ERROR))
 
 
-def integer_bounds(floats: ErrorBounds, points: IntegerPoints) -> ErrorBounds:
+def integer_bounds(floats: ErrorBounds, sides: Sequence[IntegerPoints]) -> ErrorBounds:
     """Bound the RBF kernel between points that were rounded to integers, as well as in `floats`.
 
     Moving x and z by e and f changes 2^(-r^2 / 2) by at most its steepest slope times e + f, and
     e + f <= (e + typical) * max(1, f / typical). So a few coarse points do not widen every bound.
     """
-    errors = np.asarray(points.errors)
-    squared_norms = np.asarray(points.squares) * np.asarray(points.steps) ** 2
+    errors = np.concatenate([points.errors for points in sides])
+    squared_norms = np.concatenate([points.squares * np.square(points.steps) for points in sides])
     typical = max(np.quantile(errors, TYPICAL_QUANTILE), FLOAT32_ROUNDOFF)
     # An exact distance takes 3 roundings to scale. Sums of 16 bits take one for each band, one to
     # convert and two to scale, and both are within the bound of a dot product of that length.
-    n = np.full(len(errors), points.n_bands + 3.0)
-    arithmetic = rbf_bounds(squared_norms * (points.bits == 16), n, TileForm(1, "exp2")).roundoff
+    n = np.full(len(errors), sides[0].n_bands + 3.0)
+    arithmetic = rbf_bounds(squared_norms * (sides[0].bits == 16), n, TileForm(1, "exp2")).roundoff
     rough = arithmetic + RBF_SLOPE * (errors + typical) / FLOAT32_ROUNDOFF
     precise = floats.roundoff + RBF_SLOPE * 2 * LATTICE_ROUNDINGS * np.sqrt(squared_norms.max())
     magnitude = np.maximum(1, errors / typical)
@@ -92,8 +95,9 @@ def distance_bounds(norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     """Bound 2^t, where t = -D / 2 for the Manhattan or chi-squared distance D, and |x| is D(x, 0).
 
     Summed as overlaps, t errs by (n + 14) * (|x| + |z|) / 2. Summed directly, the non-zeros of z
-    each add a rounding of D / 2. Both distances have |z| <= 3 |x| + D, so that (|x| + |z|) / 2 is
-    at most 2 |x| + D / 2. Times 2^t, D / 2 is at most 1 / (e ln 2) < 0.54.
+    each add a rounding of D / 2. Both distances have |z| <= 3 |x| + D: the first by the triangle
+    inequality, and the second since (x - z)^2 / (x + z) = z - 3 x + 4 x^2 / (x + z). So
+    (|x| + |z|) / 2 <= 2 |x| + D / 2. Times 2^t, D / 2 is at most 1 / (e ln 2) < 0.54.
     """
     roundings = n + DISTANCE_ROUNDINGS
     worst_error = roundings * (2 * norms + 0.54) + 0.54 * n.max()
@@ -103,7 +107,10 @@ def distance_bounds(norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
 
 
 def binary_bounds(n_rows: int) -> ErrorBounds:
-    """Bound 2^t, where t is a count times a constant. Its 4 roundings move 2^t by under 2."""
+    """Bound 2^t, where t is a count times a constant.
+
+    The 4 roundings of t move 2^t by 4 ln 2 |t| 2^t, which is at most 4 / e < 2.
+    """
     roundoff = 2.0 + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
     return ErrorBounds(np.ones(n_rows), np.full(n_rows, roundoff), True)
 
@@ -112,6 +119,7 @@ def power_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBound
     """Bound t^degree, by Cauchy-Schwarz: (|x.z| + |c|)^2 <= (|x|^2 + |c|) * (|z|^2 + |c|)."""
     sizes = squared_norms + abs(form.offset)
     magnitude = sizes ** (form.degree / 2)
+    # Each factor brings the error of t, and at most one rounding of a product.
     roundings = form.degree * (n + ARGUMENT_ROUNDINGS + 1)
     suits_float32 = (
         _is_moderate(sizes)
@@ -150,4 +158,4 @@ def refuse_overflow(squares: ArrayLike) -> None:
 
 def _is_moderate(values: Floats) -> bool:
     """Whether float32 holds these, and their products, without overflow or underflow."""
-    return bool(values.max() < 1e15 and values.min(where=values > 0, initial=1) > 1e-15)
+    return bool(values.max() < MODERATE and values.min(where=values > 0, initial=1) > 1 / MODERATE)

@@ -182,11 +182,13 @@ class KernelFunction:
             kernel.tiler.targets.keep_rounded()
         return gram
 
-    def cross(self, X: Matrix, Z: Matrix) -> TiledKernel:
-        """The kernel between the rows of X and those of Z."""
+    def cross(self, X: Matrix, Z: Matrix, *, with_bounds: bool = False) -> TiledKernel:
+        """The kernel between the rows of X and those of Z. Bounds let it be used in float32."""
         X, Z = without_unused_features(X, Z)
         centre = centre_of(Z) if self.definition.is_shift_invariant else np.zeros(Z.shape[1])
-        return _cheapest_kernel(self._tiler(X, Z, centre), X, Z)
+        tiler = self._tiler(X, Z, centre)
+        bounds = self._bounds(tiler) if with_bounds else None
+        return _cheapest_kernel(tiler, X, Z, bounds, uses_float32=with_bounds)
 
     def call_on(self, X: Any, Z: Any) -> NDArray[np.floating]:
         """The checked result of a callable kernel."""
@@ -209,21 +211,26 @@ class KernelFunction:
         is_centred = self.name == "linear" or self.definition.is_shift_invariant
         centre = centre_of(narrow) if is_centred else np.zeros(narrow.shape[1])
         tiler = self._tiler(narrow, narrow, centre)
+        bounds = self._bounds(tiler)
         with np.errstate(over="ignore", invalid="ignore"):
-            bounds = self.definition.error_bounds(
-                np.asarray(tiler.targets.norms),
-                np.asarray(tiler.targets.nonzero_counts, dtype=float),
-                self.definition.tile_form(self),
-            )
             refuse_overflow(bounds.magnitude**2)
             if self.name != "linear":
-                kernel = _cheapest_kernel(tiler, narrow, narrow, bounds, usage)
+                is_large = usage.problem_size(X.shape[0]) > FLOAT64_SIZE
+                kernel = _cheapest_kernel(tiler, narrow, narrow, bounds, uses_float32=is_large)
                 return Gram(self, X, kernel, np.zeros(X.shape[0])), kernel
             constant = float(np.sum(centre**2))
             refuse_overflow(constant)
         kernel, row_terms = LinearKernel(tiler, *bounds), np.asarray(tiler.targets.centre_products)
         point = centre_row(X, centre) if constant else None
         return Gram(self, X, kernel, row_terms, constant, point), kernel
+
+    def _bounds(self, tiler: Tiler) -> ErrorBounds:
+        """The bounds of the targets and then, unless they are the same points, of the sources."""
+        sides = dict.fromkeys([tiler.targets, tiler.sources])
+        norms = np.concatenate([points.norms for points in sides])
+        counts = np.concatenate([points.nonzero_counts for points in sides], dtype=float)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.definition.error_bounds(norms, counts, self.definition.tile_form(self))
 
     def _tiler(self, X: Matrix, Z: Matrix, centre: Floats) -> Tiler:
         layout, measure = choose_layout(X, centre), self.definition.measure
@@ -239,13 +246,17 @@ class KernelFunction:
 
 
 def _cheapest_kernel(
-    tiler: Tiler, X: Matrix, Z: Matrix, bounds: ErrorBounds | None = None, usage: Usage = NO_STORING
+    tiler: Tiler, X: Matrix, Z: Matrix, bounds: ErrorBounds | None, *, uses_float32: bool
 ) -> TiledKernel:
-    """The tiler's kernel, from integers where those serve. One to train on has `bounds`."""
+    """The tiler's kernel, from counts or integers where those serve."""
     if rows := binary_rows(tiler):
         return BinaryKernel(tiler, *rows)
-    is_large = usage.problem_size(X.shape[0]) > FLOAT64_SIZE
-    uses_float32 = bounds is not None and bounds.suits_float32 and is_large
-    if integers := integer_tiler(tiler, X, Z, uses_float32=uses_float32):
-        tiler, bounds = integers, bounds and integer_bounds(bounds, integers.integer_targets)
-    return TiledKernel(tiler, *bounds) if bounds else TiledKernel(tiler)
+    uses_float32 = uses_float32 and bounds is not None and bounds.suits_float32
+    integers = integer_tiler(tiler, X, Z, uses_float32=uses_float32)
+    if bounds is None:
+        return TiledKernel(integers or tiler)
+    if integers:
+        sides = dict.fromkeys([integers.integer_targets, integers.integer_sources])
+        bounds = integer_bounds(bounds, list(sides))
+    magnitude, roundoff = bounds.magnitude[-Z.shape[0] :], bounds.roundoff[: X.shape[0]]
+    return TiledKernel(integers or tiler, magnitude, roundoff, bounds.suits_float32)

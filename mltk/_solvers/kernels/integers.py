@@ -85,5 +85,5 @@ def _rounded(tiler: Tiler, lattice: tuple[float, float] | None) -> IntegerTiler:
 
 def _is_near(tiler: IntegerTiler) -> bool:
     """Whether the rows outside the sample are on the lattice too, to float32's accuracy."""
-    points = tiler.integer_targets
-    return bool(np.max(points.errors) <= OFF_LATTICE * points.steps[0])
+    sides = tiler.integer_targets, tiler.integer_sources
+    return all(np.max(points.errors) <= OFF_LATTICE * points.steps[0] for points in sides)

@@ -4,6 +4,8 @@ from numpy.typing import NDArray
 from ..arrays import Floats
 from .kernel import Kernel
 
+READ_WORK: int
+
 class StoredKernel(Kernel):
     def __init__(
         self,

@@ -9,10 +9,11 @@ from .kernel cimport Indices, Kernel
 from ..parallel.pool cimport Loop, Worker
 from ..simd.dispatch cimport Loops, is_precise, real
 
+READ_WORK = 30  # an entry read from memory, in multiply-adds of a tile
+
 cdef enum:
     CHUNK_ENTRIES = 1 << 15
     LEAST_CHUNK_TARGETS = 512
-    READ_WORK = 40           # an entry read from memory, in multiply-adds of a tile
 
 cdef double LEAST_FLOAT32 = 1e-25  # smaller entries would make subnormal products, which are slow
 

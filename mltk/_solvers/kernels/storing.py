@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..parallel.threads import run_jobs, useful_threads
 from .error_bounds import refuse_overflow, stored_bounds
 from .linear_kernel import LinearKernel
-from .stored_kernel import StoredKernel
+from .stored_kernel import READ_WORK, StoredKernel
 from .symmetry import scan
 from .tiled_kernel import TiledKernel
 from .whole_matrix import whole_matrix
@@ -24,7 +24,6 @@ NARROW_WORK, NARROW_BYTES = 100, 32 << 20  # cheaper entries gain too little to 
 # Costs, in multiply-adds of a float32 tile.
 SCAN_WORK = 20
 STORE_WORK = 80
-READ_WORK = 30
 PROBLEM_WORK = 200_000  # packing the rows of one problem for the tiles, round after round
 # A problem of m rows typically asks for SMALL_PASSES * m columns, in a few blocks that hold all of
 # it, or else for FIRST_COLUMNS + SUPPORT_PASSES * m, a few per support vector.

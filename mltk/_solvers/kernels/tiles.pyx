@@ -38,6 +38,8 @@ from ..simd.dispatch cimport (
 
 # Beyond this norm, cancellation in t would cost a kernel value more than about 1e-13.
 cdef double FAR = 512
+# As in error_bounds.py. DBL_EPSILON is two roundings, which covers sources of thrice the norm.
+cdef double DISTANCE_ROUNDINGS = 14
 
 cdef enum:                   # costs, in multiply-adds
     LEAST_SPARSE_WORK = 12
@@ -173,7 +175,7 @@ cdef void recompute_if_far(
     cdef Py_ssize_t c
     if norm <= FAR or tiler.targets.measure == PRODUCT:
         return
-    error = (tiler.targets.nonzero_counts[i] + 12) * DBL_EPSILON * norm
+    error = (tiler.targets.nonzero_counts[i] + DISTANCE_ROUNDINGS) * DBL_EPSILON * norm
     threshold = log2(FAR / norm) - error
     for c in range(n_sources):
         if arguments[c] > threshold:

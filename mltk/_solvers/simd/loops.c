@@ -5,10 +5,10 @@
 #include "integer_loops.h"
 #include "linear_loops.h"
 #include "matrix_loops.h"
-#include "mirror_loops.h"
 #include "rounding_loops.h"
 #include "row_loops.h"
 #include "step_loops.h"
+#include "symmetry_loops.h"
 #include "value_loops.h"
 
 const Loops TABLE = {

@@ -18,6 +18,7 @@ INLINE void store_shape(Shape shape, int degree, Tile tile, real *out, ptrdiff_t
         for (ptrdiff_t column = 0; column < tile.width; column += TOGETHER * LANES) {
             vector values[TOGETHER];
             evaluate(shape, degree, arguments + row * tile.width + column, values);
+            EACH(v, TOGETHER) prefetch_to_write(out + column + tile.width + v * LANES);
             EACH(v, TOGETHER) store(out + column + v * LANES, values[v]);
         }
     }
