@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .arrays import Floats, Indices, Matrix
+from .arrays import Floats, Indices, Matrix, as_float64
 from .kernels.functions import KernelFunction
 from .kernels.layout import centre_of, features_in_use, renumbered, sample_of, subtract
-from .kernels.rows import is_far_from_origin
+from .kernels.rows import distances_from_constant, is_far_from_origin
 
 BALANCE = 1e-9  # a sum this small, relative to its terms, is rounding
 
@@ -167,7 +167,6 @@ def rounding_in_plain_form(model: Model) -> float:
     vectors: Matrix = model.vectors
     if model.function.name != "linear" or not model.coef.size:
         return 0.0
-    squares = vectors.multiply(vectors) if sp.issparse(vectors) else vectors * vectors
-    largest_product = float(squares.sum(axis=1).max())
+    largest_product = float(distances_from_constant(as_float64(vectors), 0, "distance").max())
     coef_norm = np.sqrt(model.coef_by_function().power(2).sum(axis=1).max())
     return float(np.finfo(float).eps * largest_product * coef_norm)

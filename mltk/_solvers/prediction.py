@@ -14,7 +14,7 @@ from .arrays import Floats, Indices, Matrix, count_rows, widened
 from .dual.gradient_reuse import nearest_multiple
 from .kernels.few_rows import measures_between
 from .kernels.functions import Gram
-from .kernels.layout import centre_of, subtract, without_unused_features
+from .kernels.layout import WIDE, centre_of, subtract, without_unused_features
 from .kernels.rows import is_far_from_origin
 from .model import Model, pairs_of_classes, weight_vectors, without_offset
 from .one_vs_one import pair_sums
@@ -25,6 +25,8 @@ BATCH_VALUES = 1 << 21  # the decision values, or given kernel values, in memory
 # Tiles repay their set-up only beyond this many rows, and this many multiply-adds.
 FEW_ROWS = 4
 LITTLE_WORK = 1_000_000
+# Packing a wide row costs about this many passes over it, and a panel is padded to this many rows.
+PACKING_PASSES, PANEL = 12, 32
 FUNCTION_WORK = 40
 SMALL_CLASS = 24  # support vectors; the tiles would pad fewer, and sum mostly zeros
 LEAST_BATCH = 8  # rows
@@ -127,26 +129,47 @@ def _expansion(model: Model, X: Matrix, n_threads: int | None, for_labels: bool)
     if function.name == "linear" and is_far_from_origin(Z):
         X, Z = without_unused_features(X, Z)
         Z = without_offset(model, Z, None)
-    n_rows, n_vectors = X.shape[0], Z.shape[0]
-    if n_rows <= FEW_ROWS or n_rows * (Z.size + FUNCTION_WORK * n_vectors) <= LITTLE_WORK:
+    n_vectors = Z.shape[0]
+    if _is_too_small_for_tiles(X, Z, function.name):
         measures = measures_between(X, Z, function.definition.measure)
         if np.isfinite(measures).all():  # the tiles scale the rows first, so they overflow later
             return _weigh(model, function.evaluate(measures))
     has_small_classes = n_vectors <= min(SMALL_CLASS * model.n_classes, 2 * len(model.intercept))
-    coef, runs = model.coef, model.runs if len(model.intercept) > 1 else [slice(None)]
     if function.name == "linear" and not has_small_classes:
+        coef, runs = model.coef, model.runs if len(model.intercept) > 1 else [slice(None)]
         X, Z = without_unused_features(X, Z)
         parts = [Z] if len(runs) == 1 else [Z[run] for run in runs]
         return _add_up([X @ (z.T @ coef[:, run].T) for z, run in zip(parts, runs, strict=True)])
-    screens = (
-        for_labels
-        and not has_small_classes
-        and n_rows >= screening.LEAST_ROWS
-        and n_rows * (Z.size + FUNCTION_WORK * n_vectors) >= screening.LEAST_WORK
-    )
-    kernel, columns = function.cross(X, Z, with_bounds=screens), np.arange(n_vectors)
+    return _by_tiles(model, X, Z, n_threads, has_small_classes, for_labels)
 
-    def by_tiles(_: None, worker: Worker) -> Floats:
+
+def _is_too_small_for_tiles(X: Matrix, Z: Matrix, kernel: str) -> bool:
+    n_rows, n_vectors = X.shape[0], Z.shape[0]
+    if n_rows <= FEW_ROWS or _work(X, Z) <= LITTLE_WORK:
+        return True
+    is_wide = X.shape[1] > WIDE and not sp.issparse(Z) and kernel != "linear"
+    return is_wide and n_rows * n_vectors <= PACKING_PASSES * (n_rows + max(n_vectors, PANEL))
+
+
+def _work(X: Matrix, Z: Matrix) -> int:
+    return int(X.shape[0] * (Z.size + FUNCTION_WORK * Z.shape[0]))
+
+
+def _by_tiles(
+    model: Model,
+    X: Matrix,
+    Z: Matrix,
+    n_threads: int | None,
+    has_small_classes: bool,
+    for_labels: bool,
+) -> Floats:
+    n_rows, n_vectors = X.shape[0], Z.shape[0]
+    coef, runs = model.coef, model.runs if len(model.intercept) > 1 else [slice(None)]
+    is_large = n_rows >= screening.LEAST_ROWS and _work(X, Z) >= screening.LEAST_WORK
+    screens = for_labels and is_large and not has_small_classes
+    kernel, columns = model.function.cross(X, Z, with_bounds=screens), np.arange(n_vectors)
+
+    def job(_: None, worker: Worker) -> Floats:
         def sums_of(rows: Indices, precise: bool) -> Floats:
             parts = ((columns[run], coef[:, run].copy()) for run in runs)
             return _add_up([kernel.matmul(worker, rows, *part, precise) for part in parts])
@@ -158,7 +181,7 @@ def _expansion(model: Model, X: Matrix, n_threads: int | None, for_labels: bool)
         return sums_of(np.arange(n_rows), True)
 
     work = n_rows * n_vectors * kernel.entry_work
-    return run_jobs(by_tiles, [None], useful_threads(n_threads, work))[0]
+    return run_jobs(job, [None], useful_threads(n_threads, work))[0]
 
 
 def _weigh(model: Model, K: NDArray[np.floating]) -> Floats:

@@ -17,6 +17,7 @@ def screen_small_jobs(monkeypatch):
 
 def near_the_boundary(model, X):
     """Points within 1e-9 of the way between two rows from where the label changes."""
+
     def labels(rows):
         return winners(model, decision_values(model, rows))
 
@@ -44,7 +45,9 @@ def test_labels_are_those_of_float64_even_at_the_boundary(name, n_features, n_cl
     for form in (np.asarray, sp.csr_array):
         assert_array_equal(svm.predict(form(new)), winners(model, exact))
     expected = svm.set_params(break_ties=True).decision_function(new)
-    assert_array_equal(svm.predict(new), expected > 0 if n_classes == 2 else expected.argmax(axis=1))
+    assert_array_equal(
+        svm.predict(new), expected > 0 if n_classes == 2 else expected.argmax(axis=1)
+    )
 
 
 def test_values_that_float32_cannot_settle_come_from_float64():

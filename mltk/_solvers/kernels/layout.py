@@ -55,8 +55,21 @@ def centre_of(X: Matrix) -> Floats:
     if sp.issparse(sample):
         features = np.flatnonzero(2 * np.bincount(sample.indices) >= sample.shape[0])
         sample = sample[:, features].toarray()
-    centre[features] = np.sort(sample, axis=0)[len(sample) // 2]
+    centre[features] = _column_medians(sample)
     return centre
+
+
+def _column_medians(sample: Floats) -> Floats:
+    if len(sample) > LEAST_SAMPLE_ROWS or sample.shape[1] <= WIDE:
+        return np.asarray(np.sort(sample, axis=0)[len(sample) // 2])
+    # Sorting has a fixed cost per column. A few long rows are faster to compare as wholes.
+    rows, spare = list(sample.copy()), np.empty(sample.shape[1])
+    while len(rows) > len(sample) // 2:
+        largest = rows.pop()
+        for k, row in enumerate(rows):
+            rows[k], spare = np.minimum(row, largest, out=spare), row
+            np.maximum(row, largest, out=largest)
+    return np.asarray(largest)
 
 
 def centre_row(X: Matrix, centre: Floats) -> Matrix:

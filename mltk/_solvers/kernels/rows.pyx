@@ -58,6 +58,12 @@ cdef double merged_measure(Measure measure, Row x, Row z, double scale) noexcept
 
 cdef double merged_distance(Row x, Row z, double scale) noexcept nogil:
     """|(x - z) * scale|^2"""
+    cdef const Loops* loops = loops_for(True)
+    if x.features == NULL and z.features == NULL and scale == 1:
+        if z.size == 0:
+            return loops.dot(x.values, x.values, x.size)
+        if z.size == x.size:
+            return loops.squared_distance(x.values, z.values, x.size)
     return merged_measure(EUCLIDEAN, x, z, scale)
 
 

@@ -163,6 +163,12 @@ def test_layout_and_centre_follow_the_values_not_the_storage(n_features, density
     assert choose_layout(X, centre) == choose_layout(sp.csr_array(X), centre) == expected
 
 
+@pytest.mark.parametrize("n_rows", range(1, 8))
+def test_the_centre_of_a_few_wide_rows_is_their_median(n_rows):
+    X = rows(n_rows, 2000)
+    assert_array_equal(centre_of(X), np.sort(X, axis=0)[n_rows // 2])
+
+
 def test_a_row_outside_the_data_is_refused(worker):
     kernel = KERNELS["rbf"].cross(rows(5), rows(6))
     with pytest.raises(IndexError, match="no row 6"):
