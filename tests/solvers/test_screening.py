@@ -32,7 +32,7 @@ def near_the_boundary(model, X):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize(
-    ("name", "n_features"), [(name, 8) for name in KERNELS if name != "linear"] + [("rbf", 200)]
+    ("name", "n_features"), [(name, 8) for name in KERNELS if name != "linear"] + [("rbf", 400)]
 )
 def test_labels_are_those_of_float64_even_at_the_boundary(name, n_features, n_classes):
     X, y = classes(900, n_features, n_classes)

@@ -15,9 +15,10 @@ from .layout import layout_costs, sample_of
 from .tiles import Tiler
 
 LEAST_ROWS = 128  # fewer do not repay the rounding of the other side
-LEAST_FEATURES = {8: 32, 16: 128}
+# 16 bits leave more rounds to float64 when C is large, which only wide rows make up for.
+LEAST_FEATURES = {8: 32, 16: 384}
 MOST_FEATURES = 32_768  # the squared distance between bytes fits in int32
-LEAST_GAIN = 1.2
+LEAST_GAIN = 1.4  # in the tiles; less gives a whole fit under 10%
 LEAST_DENSITY = 0.1  # so that the integers take little more memory than sparse rows do
 LATTICE_SAMPLE = 4096  # values
 OFF_LATTICE = 1e-3  # in spacings; pixels that were scaled in float32 are well within it

@@ -15,6 +15,7 @@ from mltk.svm import SVC
 def cheap_integers(monkeypatch):
     """Choose integers at every level, also where they are slower."""
     monkeypatch.setattr(integers, "integer_cost", lambda bits: bits / 32)
+    monkeypatch.setitem(integers.LEAST_FEATURES, 16, 128)
 
 
 def pixels(n_rows, n_features=131, seed=0):
