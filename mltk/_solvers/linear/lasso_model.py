@@ -14,9 +14,9 @@ from .cholesky import Cholesky
 from .design import Design, dot
 from .lasso_sweeps import sweep_columns, sweep_matrix
 from .products import row_products
-from .systems import cost_by_rows, cost_of_pass, mirrored, submatrix
+from .systems import DIAGONAL_POWER, cost_by_rows, cost_of_pass, mirrored, submatrix
 
-SWEEPS_ON_COLUMNS, MOST_CG_STEPS = 4, 50
+SWEEPS_ON_COLUMNS, MOST_CG_STEPS = 3, 50
 SWEEPS_ON_MATRIX, MATRIX_ROUNDS = 5, 10
 MATRIX_FORCING = 0.05  # the share of the goal that is left when sweeps do not read X
 
@@ -60,13 +60,14 @@ class QuadraticModel:
         They take the signs for fixed, and end before those that change cost all that was gained.
         """
         support = np.flatnonzero(x != 0)
-        columns, damping, diagonal = columns.take(support), self.damping[support], diagonal[support]
+        columns, damping = columns.take(support), self.damping[support]
+        preconditioner = diagonal[support] ** DIAGONAL_POWER
         moved, signs, n_steps, is_last = x[support], np.sign(x[support]), 0, False
         residual = damping * (self.w[support] - moved) - signs
         residual -= self.gradient[support] + columns.multiply(pull)
         direction, size, gain = np.zeros_like(moved), np.inf, 0.0
-        while not is_last and abs(residual).max(initial=0) > self.goal / 2:
-            scaled = residual / diagonal
+        while not is_last and abs(residual).max(initial=0) > 0.8 * self.goal:
+            scaled = residual / preconditioner
             size, last_size = dot(residual, scaled), size
             direction = scaled + size / last_size * direction
             change = curvatures * columns.combine(direction)

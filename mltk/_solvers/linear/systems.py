@@ -22,7 +22,8 @@ Operator = Callable[[Floats], Floats]
 FREE_ORDER = 2048  # a matrix of this order may be factorised however small X is
 USUAL_CG_STEPS = 20
 MOST_CG_STEPS = 1000
-# The whole diagonal, as a preconditioner, stirs up the directions in which one-hot columns cancel.
+# The whole diagonal, as a preconditioner, stirs up the directions in which columns nearly cancel,
+# as one-hot blocks and rare words do. This power of it took the fewest steps on such data.
 DIAGONAL_POWER = 0.7
 
 

@@ -19,8 +19,8 @@ SHAPES = {
     "narrow": (600, 7, 1.0),
     "square": (300, 280, 1.0),
     "wide": (60, 900, 1.0),
-    "tall and sparse": (3000, 500, 0.01),
-    "wide and sparse": (400, 3000, 0.01),
+    "tall and sparse": (1700, 400, 0.01),
+    "wide and sparse": (300, 2000, 0.01),
 }
 
 
