@@ -10,7 +10,7 @@ dual_descent        The L2 penalty on wide data, by `dual_sweeps`. Hands over to
 lasso               The L1 penalty, by `lasso_model` and `lasso_sweeps`.
 crammer_singer      All classes at once, by `class_sweeps` and `joint_systems`.
 multipliers         How a stiff or kinked loss is approached through softer ones.
-design              X with its constant column, read in place.
+design              X with its constant column, read in place. `transpose` copies it for `lasso`.
 products            Its Gram matrices. `column_gram` updates one, and `cholesky` factorises them.
 
 Glossary:

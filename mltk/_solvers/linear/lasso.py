@@ -7,7 +7,6 @@ model is read from the Gram matrix where that is cheap, and else from a transpos
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..arrays import Floats, Indices
 from .column_gram import ColumnGram
@@ -112,19 +111,6 @@ def schedule_for(problem: Problem) -> Schedule:
     return Schedule(EASY_PULL / max(cost * entry, 1e-300), 2)
 
 
-def transposed(design: Design) -> Design:
-    """A copy whose rows are the design's columns, the constant one included.
-
-    Its own constant is zero, so its vectors have one unused entry at the end.
-    """
-    X, constant = design.X, np.full((1, design.n_rows), design.bias)
-    if design.is_dense:
-        columns = np.concatenate([X.T, constant], out=np.empty((design.n_columns, len(X))))
-    else:
-        columns = sp.vstack([X.tocsc().T, sp.csr_array(constant)], format="csr")
-    return Design(columns, 0, design.worker)
-
-
 def working_set(w: Floats, combined: Floats) -> tuple[Indices, float]:
     """The non-zero weights and the worst of the zero ones, and the largest violation of all."""
     support = np.flatnonzero(w != 0)
@@ -134,4 +120,4 @@ def working_set(w: Floats, combined: Floats) -> tuple[Indices, float]:
     if len(newcomers) > room:
         newcomers = newcomers[np.argpartition(excess[newcomers], -room)[-room:]]
     violation = abs(combined[support] - np.sign(w[support])).max(initial=excess.max() - 1)
-    return np.sort(np.concatenate([support, newcomers])), float(violation)
+    return np.sort(np.concatenate([support, newcomers]), kind="stable"), float(violation)

@@ -41,16 +41,17 @@ class QuadraticModel:
         pull = np.zeros_like(curvatures)  # curvatures * columns'(x - w)
         diagonal = columns.weighted_row_norms(curvatures) + self.damping
         n_passes, affordable_passes = 0, 2 * cost_by_rows(columns) / cost_of_pass(columns)
-        while n_passes < min(affordable_passes, self.most_passes):
+        while n_passes < affordable_passes:
             sweep_columns(self, columns, curvatures, diagonal, pull, x, SWEEPS_ON_COLUMNS)
             n_steps = self._descend(columns, curvatures, diagonal, pull, x)
-            slopes = self.gradient + columns.multiply(pull) + self.damping * (x - self.w)
-            if np.where(x != 0, abs(slopes + np.sign(x)), abs(slopes) - 1).max() <= self.goal:
-                return x
             n_passes += SWEEPS_ON_COLUMNS + n_steps + 1
-        if affordable_passes > self.most_passes:
-            return x
+            if n_passes >= self.most_passes or self._violation(columns, pull, x) <= self.goal:
+                return x
         return self.solve_by_matrix(row_products(columns, curvatures), columns.worker)
+
+    def _violation(self, columns: Design, pull: Floats, x: Floats) -> float:
+        slopes = self.gradient + columns.multiply(pull) + self.damping * (x - self.w)
+        return float(np.where(x != 0, abs(slopes + np.sign(x)), abs(slopes) - 1).max())
 
     def _descend(
         self, columns: Design, curvatures: Floats, diagonal: Floats, pull: Floats, x: Floats

@@ -25,6 +25,7 @@ MOST_CG_STEPS = 1000
 # The whole diagonal, as a preconditioner, stirs up the directions in which columns nearly cancel,
 # as one-hot blocks and rare words do. This power of it took the fewest steps on such data.
 DIAGONAL_POWER = 0.7
+BLENDING_RANGE = 100  # a squared residual this many times too large adds little to a blend
 
 
 class Accuracy(NamedTuple):
@@ -157,7 +158,7 @@ def conjugate_gradients(
             break
         solution += size / curvature * direction
         residual -= size / curvature * product
-        if accuracy.enough:
+        if dot(residual, residual) < BLENDING_RANGE * accuracy.enough:
             change = residual - blend_residual
             share = -dot(blend_residual, change) / (dot(change, change) or 1)
             blend += share * (solution - blend)

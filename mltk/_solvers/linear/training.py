@@ -16,11 +16,12 @@ from .convergence import LinearProgress, Solution, converge
 from .crammer_singer import JointProblem, joint_steps
 from .design import Design
 from .dual_descent import descent_rounds
-from .lasso import lasso_steps, transposed
+from .lasso import lasso_steps
 from .newton import newton_steps
 from .problem import Iterate, Problem
 from .systems import is_narrow, is_short
 from .task import LinearOptions, LinearTask
+from .transpose import transposed
 
 WORK_PER_ENTRY = 25  # a fit's time, in the multiply-adds by which threads are rationed
 TALL = 4  # rows per column, above which Newton's method beats coordinate descent on a squared loss

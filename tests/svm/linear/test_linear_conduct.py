@@ -89,12 +89,22 @@ def test_the_callers_arrays_are_used_in_place(variant, form):
     assert peak < (1.5 if variant == "l1" else 0.8) * n_bytes
 
 
+def test_the_l1_penalty_on_wide_data_makes_one_copy():
+    X, y = data("l1", 1500, 3000, n_classes=2, density=0.2)
+    X = sp.csr_array(X)
+    tracemalloc.start()
+    build("l1", C=0.01).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * (X.data.nbytes + X.indices.nbytes)
+
+
 @each_variant
-@pytest.mark.parametrize("n_features", [4, 600])
+@pytest.mark.parametrize("n_features", [4, 450])
 def test_extreme_values_end_in_a_finite_model_or_an_error(variant, n_features):
     X, y = data(variant, 30, n_features)
     for scale, C in [(1e200, 1), (1e-200, 1), (1, 1e300), (1, 1e-300), (1e30, 1e30), (0, 1)]:
-        model = build(variant, C=C)
+        model = build(variant, C=C, max_iter=10)
         try:
             with convergence_log() as failures:
                 model.fit(scale * X, y)

@@ -1,0 +1,3 @@
+from .design import Design
+
+def transposed(design: Design) -> Design: ...
