@@ -33,7 +33,8 @@ class Hyperplanes(NamedTuple):
 
 def _chi2_terms(x: Any, z: Any) -> Any:
     x = x.graph.apply("Where", x < 0, np.nan, x)  # a graph cannot raise an error
-    return (x - z) * (x - z) / (x + z + 1e-300)  # so that 0 / 0 is 0
+    # 0 / 0 must be 0. onnxruntime would optimise the addition of so small a number away.
+    return (x - z) * (x - z) / (x + z).apply("Max", 1e-300)
 
 
 # Each feature's share of a distance, by the kernel's `measure`.

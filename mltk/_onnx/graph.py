@@ -11,9 +11,10 @@ from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 BOOL, INT64 = TensorProto.BOOL, TensorProto.INT64
 FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
+# Not MatMul, which older onnxruntimes fuse with a transpose into an operator that lacks float64.
 OPERATORS = {
     "absolute": "Abs", "add": "Add", "divide": "Div", "exp": "Exp", "greater": "Greater",
-    "invert": "Not", "less": "Less", "matmul": "MatMul", "multiply": "Mul", "negative": "Neg",
+    "invert": "Not", "less": "Less", "matmul": "Gemm", "multiply": "Mul", "negative": "Neg",
     "power": "Pow", "subtract": "Sub", "tanh": "Tanh",
 }  # fmt: skip
 

@@ -87,8 +87,10 @@ def test_from_sklearn_and_back_restores_every_attribute(name, n_classes, sparse)
     assert_allclose(dense(converted.coef_), dense(model.coef_), atol=1e-12)
     again = to_sklearn(converted)
     assert again.get_params() == model.get_params()
-    unread = {"_num_iter", "_gamma", "_n_support"}  # the last has a spare entry without classes
-    for key in vars(model).keys() - model.get_params().keys() - unread | {"n_support_"}:
+    assert again.n_support_.sum() == len(model.support_)
+    # Without classes, scikit-learn's sparse fit leaves _n_support partly unset.
+    unread = {"_num_iter", "_gamma"} | (set() if "SVC" in name else {"_n_support"})
+    for key in vars(model).keys() - model.get_params().keys() - unread:
         assert_array_equal(dense(getattr(again, key)), dense(getattr(model, key)), key)
 
 
