@@ -39,13 +39,16 @@ def fitted_models():
         "NuSVC": NuSVC(nu=0.3, kernel="poly").fit(X, labels),
         "SVR": SVR().fit(X, targets),
         "NuSVR": NuSVR(kernel="sigmoid", gamma=0.1).fit(X, targets),
+        "SVR-laplacian": SVR(kernel="laplacian").fit(X, targets),
         "OneClassSVM": OneClassSVM(nu=0.2).fit(X),
         "SVMSearchCV": SVMSearchCV(SVC(), {"C": [1, 10]}, cv=2).fit(X, labels),
     }
 
 
-def test_the_first_release_is_there():
-    assert {path.stem for path in PICKLES if path.parent.name == "0.1.0"} == set(fitted_models())
+@pytest.mark.parametrize(("version", "lacks"), [("0.1.0", {"SVR-laplacian"}), ("0.2.0", set())])
+def test_every_release_is_there(version, lacks):
+    stored = {path.stem for path in PICKLES if path.parent.name == version}
+    assert stored == fitted_models().keys() - lacks
 
 
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
