@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from unittest.mock import patch
 
 import numpy as np
+import psutil
 from distributed import Client, LocalCluster
 from sklearn.base import clone
 
@@ -57,6 +58,11 @@ def fit_and_count(model: SVC, X: np.ndarray, y: np.ndarray) -> Traffic:
     return traffic
 
 
+def stolen_seconds() -> float:
+    """How long a virtual machine's cores have waited for their host. Only Linux tells."""
+    return getattr(psutil.cpu_times(), "steal", 0.0)
+
+
 def round_trip(client: Client, n_tasks: int) -> float:
     """The median seconds to submit so many empty tasks at once, and gather them."""
     seconds = []
@@ -74,7 +80,7 @@ def estimate(
     """Products shrink with the workers. The driver's part stays, and the messages grow."""
     print("\nEstimate for single-threaded workers, at 10 Gbit/s:")
     print("workers  round trip  bytes per round  speed-up")
-    for n_workers in (2, 4, 8, 16, 32, 64, 128):
+    for n_workers in (2, 4, 8, 16, 32, 64):
         latency = round_trip(client, n_workers)
         n_bytes = n_workers * traffic.source_bytes + traffic.target_bytes
         messages = traffic.n_products * latency + (n_bytes + X.nbytes) / LINK_BYTES_PER_SECOND
@@ -85,7 +91,7 @@ def estimate(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=400_000)
+    parser.add_argument("--rows", type=int, default=360_000)
     parser.add_argument("--features", type=int, default=32)
     parser.add_argument("--workers", type=int, default=2)
     args = parser.parse_args()
@@ -101,11 +107,12 @@ def main() -> int:
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=args.workers, **options) as cluster, Client(cluster) as client:
         client.run(lambda: __import__("mltk.distributed") and None)  # the local fit had it too
-        start = time.perf_counter()
+        start, stolen = time.perf_counter(), stolen_seconds()
         traffic = fit_and_count(remote, X, y)
         together = time.perf_counter() - start
         on_driver = together - traffic.seconds
         print(f"{args.workers} workers: {together:.1f} s, {alone / together:.2f}x")
+        print(f"the host withheld {stolen_seconds() - stolen:.1f} s of processor time meanwhile")
         print(f"{traffic.n_products} products sent; {on_driver:.1f} s on the driver")
         difference = abs(
             remote.decision_function(X[:2000]) - local.decision_function(X[:2000])

@@ -34,7 +34,7 @@ Estimator = TypeVar("Estimator", bound=KernelSVM)
 Share: TypeAlias = tuple[Gram, Part, Solutions]  # a part, and the solutions that it belongs to
 
 # Costs, in multiply-adds of a tile.
-LEAST_SHARDED_WORK = 8 * LEAST_PRODUCT_WORK  # a smaller problem has no product worth sending
+LEAST_SHARDED_WORK = 2 * LEAST_PRODUCT_WORK  # a smaller problem has no product worth sending
 LEAST_TASK_WORK = 1e8
 TASKS_PER_THREAD = 4
 
