@@ -7,7 +7,6 @@ import numpy as np
 
 from .._solvers import Model
 from ._base import KernelSVM as KernelSVM
-from ._base import wants_probabilities as wants_probabilities
 from ._classification import SVC, NuSVC
 from ._fitted import fitted_copy as fitted_copy
 from ._fitted import model_of as model_of
@@ -38,6 +37,7 @@ from ._task import gram_for as gram_for
 from ._task import kernel_function as kernel_function
 from ._task import options_for as options_for
 from ._task import task_for as task_for
+from ._task import wants_probabilities as wants_probabilities
 
 __all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]
 

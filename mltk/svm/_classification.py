@@ -9,8 +9,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from .._solvers import Floats, Indices, Matrix, Model, one_vs_rest_scores, probabilities, winners
-from ._base import KernelParameter, KernelSVM, wants_probabilities
+from ._base import KernelParameter, KernelSVM
 from ._docstrings import documented
+from ._task import wants_probabilities
 
 
 def _offers_probabilities(estimator: "BaseClassifier") -> bool:
