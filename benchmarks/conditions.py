@@ -146,7 +146,8 @@ def peak(_: Path) -> None:
         A, B = rng.normal(size=(2, n, n)).astype(dtype)
         for n_features in (10, 100, 784):
             X = rng.normal(size=(n, n_features))
-            kernel = KernelFunction("rbf", gamma=1 / n_features).gram(X).centred
+            kernel = KernelFunction("rbf", gamma=1 / n_features).cross(X, X)  # never integer tiles
+            kernel.tiler.targets.keep_rounded()
             ours = partial(kernel.matmul, worker, rows, rows, weights, dtype is np.float64)
             with threadpool_limits(1):
                 seconds, blas_seconds = best_times([ours, partial(np.matmul, A, B)], repeat=7)

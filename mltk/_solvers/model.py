@@ -159,14 +159,15 @@ def error_of_weight_form(model: Model, weights: Matrix, tol: float) -> float:
     return float(np.max(error / np.maximum(abs(changes).max(axis=0), tol)))
 
 
-def rounding_in_plain_form(model: Model) -> float:
+def rounding_in_plain_form(model: Model, X: Matrix | None = None) -> float:
     """The likely error of a linear model that is evaluated without its origin, as LIBSVM does.
 
     Each term coef * (x.z) of the sum is rounded once, and the errors add like random ones.
+    A model without its `vectors` needs the training rows X.
     """
-    vectors: Matrix = model.vectors
     if model.function.name != "linear" or not model.coef.size:
         return 0.0
-    largest_product = float(distances_from_constant(as_float64(vectors), 0, "distance").max())
+    rows, chosen = (model.vectors, slice(None)) if X is None else (X, model.support)
+    largest_product = distances_from_constant(as_float64(rows), 0, "distance")[chosen].max()
     coef_norm = np.sqrt(model.coef_by_function().power(2).sum(axis=1).max())
     return float(np.finfo(float).eps * largest_product * coef_norm)

@@ -222,7 +222,7 @@ def _gather(task: Task, batch: Batch, beta: Floats) -> tuple[Indices, Indices, F
 
 def _with_origin(model: Model, gram: Gram, values: Floats, accuracy: float) -> Model:
     """Keep the centre that a linear model was solved around, if dropping it would cost accuracy."""
-    if rounding_in_plain_form(with_vectors(model, gram)) <= PLAIN_FORM_SHARE * accuracy:
+    if rounding_in_plain_form(model, gram.X) <= PLAIN_FORM_SHARE * accuracy:
         return model
     model = replace(model, origin=(origin := Origin(gram.centre, values)))
     # The intercept must suit the weights as they are rounded, since the centre magnifies that.
