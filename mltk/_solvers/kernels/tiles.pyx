@@ -11,19 +11,18 @@ INVERTED  each non-zero of a target visits only the sources that share its featu
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs, log2
+from libc.math cimport INFINITY, log2
 from libc.string cimport memset
 
 import numpy as np
 
 from ..parallel.memory cimport cut
-from .rows cimport Row, merged_measure, row_of
+from .inverted cimport COMMON_ONE_IN, invert, inverted_arguments
+from .rows cimport merged_measure, row_of
 from ..simd.dispatch cimport (
-    CHI2,
     DENSE_ROWS,
     EUCLIDEAN,
     EXP2,
-    MANHATTAN,
     MOST_LANES,
     POWER,
     PRODUCT,
@@ -68,7 +67,7 @@ cdef void pack_slab(Tiler tiler, Slab* slab, real* values) noexcept nogil:
     for column in range(slab.size, slab.width):  # padding has no weight, but must stay finite
         (<real*>slab.terms)[column] = -INFINITY if tiler.function.shape == EXP2 else 0
     if tiler.layout == INVERTED:
-        invert(tiler.sources, slab, values)
+        invert(tiler.sources, slab)
     else:
         fill_panels(
             tiler.sources, slab,
@@ -103,25 +102,6 @@ cdef void fill_panels(
         column += lanes
 
 
-cdef void invert(Points sources, Slab* slab, real* values) noexcept nogil:
-    """Sort the slab's non-zeros by feature, with a counting sort."""
-    cdef Py_ssize_t n_features = sources.raw.n_features, column, feature, k, place
-    cdef Row row
-    memset(slab.starts, 0, (n_features + 1) * sizeof(Py_ssize_t))
-    for column in range(slab.size):
-        row = row_of(&sources.centred, slab.indices[column])
-        for k in range(row.size):
-            slab.starts[row.features[k]] += 1
-    for feature in range(n_features):
-        slab.starts[feature + 1] += slab.starts[feature]
-    for column in range(slab.size):
-        row = row_of(&sources.centred, slab.indices[column])
-        for k in range(row.size):
-            slab.starts[row.features[k]] -= 1
-            place = slab.starts[row.features[k]]
-            slab.columns[place], values[place] = <int>column, <real>(row.values[k] * sources.scale)
-
-
 cdef void stage_strip(Tiler tiler, const Loops* loops, Strip* strip, real* terms) noexcept nogil:
     cdef Py_ssize_t r, n_rows = strip.tile.n_rows
     tiler.targets.stage(loops, strip.indices, n_rows, strip.rows, strip.room)
@@ -129,39 +109,6 @@ cdef void stage_strip(Tiler tiler, const Loops* loops, Strip* strip, real* terms
         terms[r] = <real>term_of(tiler, tiler.targets, strip.indices[r])
     for r in range(n_rows, round_up(n_rows, DENSE_ROWS)):
         strip.rows[r], terms[r] = strip.rows[0], terms[0]
-
-
-cdef inline real overlap(Measure measure, real x, real z) noexcept nogil:
-    """`overlap_term` of simd/measures.h, for one pair of numbers."""
-    if measure == MANHATTAN:
-        return min(<real>fabs(x), <real>fabs(z)) * ((x < 0) == (z < 0))
-    return (x + x) * (z / (x + z)) if x != 0 else 0
-
-
-cdef void inverted_arguments(
-    Measure measure, const Slab* slab, const Strip* strip, real* entries
-) noexcept nogil:
-    cdef const real* source_values = <const real*>slab.values
-    cdef const real* column_terms = <const real*>slab.terms
-    cdef Py_ssize_t r, k, place, first, stop, column
-    cdef real value, row_term
-    cdef TileRow row
-    for r in range(strip.tile.n_rows):
-        memset(entries, 0, slab.width * sizeof(real))
-        row = strip.rows[r]
-        for k in range(row.size):
-            value = (<const real*>row.values)[k]
-            first, stop = slab.starts[row.features[k]], slab.starts[row.features[k] + 1]
-            if measure == MANHATTAN or measure == CHI2:
-                for place in range(first, stop):
-                    entries[slab.columns[place]] += overlap(measure, value, source_values[place])
-            else:
-                for place in range(first, stop):
-                    entries[slab.columns[place]] += value * source_values[place]
-        row_term = (<const real*>strip.terms)[r]
-        for column in range(slab.width):
-            entries[column] += row_term + column_terms[column]
-        entries += slab.width
 
 
 cdef void recompute_if_far(
@@ -222,6 +169,7 @@ cdef class Tiler:
             slab.tile_width = slab.width
             for column in range(size):
                 n_values += row_of(&self.sources.centred, indices[column]).size
+            n_values = min(COMMON_ONE_IN * n_values, slab.width * n_features)
             slab.starts = <Py_ssize_t*>cut(cursor, (n_features + 1) * sizeof(Py_ssize_t))
             slab.columns = <int*>cut(cursor, n_values * sizeof(int))
         else:
@@ -271,10 +219,8 @@ cdef class Tiler:
             loops.dense_arguments(&strip.tile, measure, strip.rows, panel, n_columns)
         elif self.layout == SPARSE:
             loops.sparse_arguments(&strip.tile, measure, strip.rows, panel)
-        elif is_precise(loops):
-            inverted_arguments(measure, slab, strip, <double*>strip.tile.entries)
         else:
-            inverted_arguments(measure, slab, strip, <float*>strip.tile.entries)
+            inverted_arguments(measure, slab, strip)
         if is_precise(loops) and self.has_far_targets:
             for r in range(strip.tile.n_rows):
                 recompute_if_far(

@@ -120,6 +120,7 @@ cdef extern from "simd/loops.h" nogil:
         void add_rows(
             void*, Py_ssize_t, const void*, const Py_ssize_t*, const void*, Py_ssize_t
         ) noexcept nogil
+        void add_terms(const Tile*, Py_ssize_t) noexcept nogil
         double dot(const void*, const void*, Py_ssize_t) noexcept nogil
         double centred_dot(const void*, const void*, const void*, Py_ssize_t) noexcept nogil
         double squared_distance(const void*, const void*, Py_ssize_t) noexcept nogil

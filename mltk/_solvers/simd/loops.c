@@ -29,6 +29,7 @@ const Loops TABLE = {
     .subtract_panels = subtract_panels,
     .spread_row = spread_row,
     .add_rows = add_rows,
+    .add_terms = add_terms,
     .dot = dot,
     .centred_dot = centred_dot,
     .squared_distance = squared_distance,

@@ -130,6 +130,7 @@ typedef struct {
     void (*spread_row)(void *panels, ptrdiff_t depth, const void *row, ptrdiff_t n_panels);
     void (*add_rows)(void *out, ptrdiff_t width, const void *rows, const ptrdiff_t *offsets,
                      const void *weights, ptrdiff_t n_rows);
+    void (*add_terms)(const Tile *, ptrdiff_t row);
     double (*dot)(const void *x, const void *z, ptrdiff_t size);
     double (*centred_dot)(const void *x, const void *centre, const void *z, ptrdiff_t size);
     double (*squared_distance)(const void *x, const void *z, ptrdiff_t size);

@@ -26,6 +26,15 @@ static void add_rows(void *out, ptrdiff_t width, const void *rows, const ptrdiff
     }
 }
 
+/* Add the row's term and the columns' terms to one row of a tile. */
+static void add_terms(const Tile *tile, ptrdiff_t row) {
+    real *entries = (real *)tile->entries + row * tile->width;
+    const real row_term = ((const real *)tile->row_terms)[row], *column_terms = tile->column_terms;
+    for (ptrdiff_t k = 0, width = tile->width; k < width; k += LANES) {
+        store(entries + k, load(entries + k) + (row_term + load(column_terms + k)));
+    }
+}
+
 /* Returns the sum over k < size of `term`, in which AT(row) stands for row[k]. */
 #define VECTOR_AT(row) load((const real *)(row) + k + v * LANES)
 #define NUMBER_AT(row) ((const real *)(row))[k]
