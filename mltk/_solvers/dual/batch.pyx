@@ -3,11 +3,13 @@
 cimport cython
 
 from ..kernels.kernel cimport Kernel
+from ..parallel.budget cimport MemoryBudget
 from ..parallel.pool cimport Worker
 from .decomposition cimport Solver
 from .starts cimport start_cold, start_warm
 from .variables cimport SECOND_GROUP, Variables
 
+from ..kernels.cached_kernel import CachedKernel, cache_bytes_for
 from ..kernels.linear_kernel import LinearKernel
 from . import gradient_reuse
 
@@ -47,7 +49,20 @@ cdef class BatchSolver:
 
     def solve(self, const Py_ssize_t[::1] problems, Py_ssize_t capacity, settings, Worker worker):
         """Solve these problems, none of which has more than `capacity` variables."""
-        cdef Solver solver = Solver(capacity, self.kernel, settings, worker)
+        cdef MemoryBudget budget = settings.column_budget or MemoryBudget(0)
+        cdef Py_ssize_t n_bytes = cache_bytes_for(self.kernel, capacity, budget.limit)
+        if not n_bytes:
+            return self._solve(problems, Solver(capacity, self.kernel, settings, worker), settings)
+        with nogil:
+            budget.acquire(n_bytes, worker)
+        try:
+            kernel = CachedKernel(self.kernel, capacity, n_bytes)
+            self._solve(problems, Solver(capacity, kernel, settings, worker), settings)
+        finally:
+            kernel = None
+            budget.release(n_bytes)
+
+    cdef _solve(self, const Py_ssize_t[::1] problems, Solver solver, settings):
         solver.variables.n_groups = self.sums.shape[1]
         solver.is_support_known = self.batch.is_support_known and settings.shrinking
         solver.is_cold = not self.is_warm
@@ -68,7 +83,7 @@ cdef class BatchSolver:
                         with gil:
                             self.solutions.products[index] = gradient_reuse.save_product(solver)
                     self._record(index, solver)
-                    worker.poll()
+                    solver.gradient.worker.poll()
         finally:
             solver.block.release_matrix()
         if settings.progress is not None:

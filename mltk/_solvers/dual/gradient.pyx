@@ -39,6 +39,7 @@ cdef class Gradient:
     cdef void reset(self, bint precise) noexcept nogil:
         """Queue the move from zero to the variables' start."""
         cdef Py_ssize_t v
+        self.kernel.reset(Indices(&self.variables.rows[0], self.variables.size))
         self.loops, self.shares_rows = loops_for(precise), False
         self.n_changes = self.n_inexact = 0
         self.work = self.base_error = self.accumulated_error = 0

@@ -121,6 +121,7 @@ class Settings:
     progress: Progress | None = None
     saves_product: bool = False
     budget: MemoryBudget | None = None  # for the blocks and factors of all problems in progress
+    column_budget: MemoryBudget | None = None  # for the kernel columns that problems keep
 
 
 class Outcome(IntEnum):

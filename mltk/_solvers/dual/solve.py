@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Indices
+from ..kernels.cached_kernel import cache_bytes_for
 from ..kernels.functions import Gram
 from ..parallel.budget import MemoryBudget
 from ..parallel.pool import CancelToken
@@ -31,13 +32,19 @@ def solve_all(
 ) -> list[Solutions]:
     """Solve every problem, from the largest to the smallest.
 
-    The blocks in use at any time fit in what a stored matrix leaves of `cache_bytes`. Their size
-    does not depend on the number of threads, so neither do the solutions.
+    The blocks and kernel columns in use at any time fit in what a stored matrix leaves of
+    `cache_bytes`. Their size does not depend on the number of threads, so neither do the solutions.
     """
     stored_bytes = max((gram.stored_bytes for gram, _ in batches), default=0)
     cache_bytes = int(min(max(cache_bytes - stored_bytes, cache_bytes / 2), sys.maxsize // 2))
     block_size = max(1, min(settings.max_block_size, math.isqrt(cache_bytes // ENTRY_BYTES)))
-    settings = replace(settings, max_block_size=block_size, budget=MemoryBudget(cache_bytes))
+    column_bytes = _column_bytes(batches, max(0, cache_bytes - ENTRY_BYTES * block_size**2) // 2)
+    settings = replace(
+        settings,
+        max_block_size=block_size,
+        budget=MemoryBudget(cache_bytes - column_bytes),
+        column_budget=MemoryBudget(column_bytes),
+    )
     sizes = [batch.sizes for _, batch in batches]
     if settings.progress is not None:
         settings.progress.expect(sum(map(len, sizes)))
@@ -74,3 +81,12 @@ def runs_of(costs: Floats, run_work: float) -> Iterator[Indices]:
         stop = int(ends.searchsorted(ends[start] - costs[order[start]] + run_work)) + 1
         yield order[start:stop]
         start = stop
+
+
+def _column_bytes(batches: Sequence[tuple[Gram, Batch]], limit: int) -> int:
+    """What all the problems together could use for kernel columns, up to a limit."""
+    wanted = (
+        len(batch.pairs) * cache_bytes_for(gram.centred, batch.sizes.max(initial=0), limit)
+        for gram, batch in batches
+    )
+    return min(limit, sum(wanted))

@@ -6,6 +6,7 @@ cdef struct Indices:
     Py_ssize_t size
 
 
+cdef Indices checked(const Py_ssize_t[::1] indices, Py_ssize_t n_rows) except *
 cdef double pack_weights(
     const Loops* loops, const double* weights, Py_ssize_t n_rows, Py_ssize_t size,
     Py_ssize_t stride, void* packed,
@@ -18,6 +19,7 @@ cdef class Kernel:
     cdef readonly bint suits_float32
     cdef readonly Py_ssize_t entry_work  # roughly, the multiply-adds in one entry
 
+    cdef void reset(self, Indices rows) noexcept nogil
     cdef int fill(
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,
         void* out, Py_ssize_t stride,

@@ -54,6 +54,9 @@ cdef class Kernel:
     |K[i, j]| <= magnitude[i] * magnitude[j].
     """
 
+    cdef void reset(self, Indices rows) noexcept nogil:
+        """Begin a problem. Until the next one, every target and source is among these rows."""
+
     cdef int fill(
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,
         void* out, Py_ssize_t stride,
