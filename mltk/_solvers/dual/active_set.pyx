@@ -9,6 +9,7 @@ from .variables cimport CAN_FALL, CAN_RISE, FREE, N_STATES, SECOND_GROUP, group_
 
 cdef enum:
     LEAST_DROP = 5  # shrink by at least one part in this many, which keeps the snapshots linear
+    SAMPLE_STRIDE = 15  # odd, so that it meets both variables of a regression's rows
 
 
 @cython.final
@@ -32,25 +33,25 @@ cdef class ActiveSet:
         Per group, `highest` is the largest gradient that can rise and `lowest` the smallest that
         can fall. The violation is their difference.
         """
-        cdef double[N_STATES] largest, smallest
+        cdef double[N_STATES] rise_penalty, fall_penalty
+        cdef double gradient, highest, lowest
         cdef Py_ssize_t k, v
         cdef int state, group
-        cdef double gradient
-        for state in range(N_STATES):
-            largest[state], smallest[state] = -INFINITY, INFINITY
-        for k in range(self.size):
-            v = self.order[k]
-            state, gradient = self.variables.state[v], self.variables.gradient[v]
-            largest[state] = max(largest[state], gradient)
-            smallest[state] = min(smallest[state], gradient)
-        for group in range(MAX_GROUPS):
-            self.highest[group], self.lowest[group] = -INFINITY, INFINITY
-        for state in range(N_STATES):
-            group = group_of(state)
-            if state & CAN_RISE:
-                self.highest[group] = max(self.highest[group], largest[state])
-            if state & CAN_FALL:
-                self.lowest[group] = min(self.lowest[group], smallest[state])
+        self.highest[1], self.lowest[1] = -INFINITY, INFINITY
+        for group in range(self.variables.n_groups):
+            for state in range(N_STATES):
+                rise_penalty[state], fall_penalty[state] = -INFINITY, INFINITY
+                if group_of(state) == group and state & CAN_RISE:
+                    rise_penalty[state] = 0
+                if group_of(state) == group and state & CAN_FALL:
+                    fall_penalty[state] = 0
+            highest, lowest = -INFINITY, INFINITY
+            for k in range(self.size):
+                v = self.order[k]
+                state, gradient = self.variables.state[v], self.variables.gradient[v]
+                highest = max(highest, gradient + rise_penalty[state])
+                lowest = min(lowest, gradient + fall_penalty[state])
+            self.highest[group], self.lowest[group] = highest, lowest
         self.violation = max(0, self.highest[0] - self.lowest[0], self.highest[1] - self.lowest[1])
         return self.violation
 
@@ -107,10 +108,11 @@ cdef class ActiveSet:
             ceiling[state] = INFINITY if state & CAN_RISE else self.highest[group_of(state)]
             if not state & FREE:
                 floor[state] = INFINITY
-        for k in range(self.size):
-            v = self.order[k]
-            state, gradient = self.variables.state[v], self.variables.gradient[v]
-            n_staying += (gradient >= floor[state]) & (gradient <= ceiling[state])
+        if self.size > 4 * SAMPLE_STRIDE ** 2:  # a sample shows when counting would be in vain
+            n_staying = SAMPLE_STRIDE * self._count_between(floor, ceiling, SAMPLE_STRIDE)
+            if (self.size - n_staying) * (LEAST_DROP + 1) < self.size:
+                return
+        n_staying = self._count_between(floor, ceiling, 1)
         if (self.size - n_staying) * LEAST_DROP < self.size:
             return
 
@@ -133,6 +135,19 @@ cdef class ActiveSet:
         for k in range(self.size):
             self.saved_variables[saved + k] = self.order[k]
             self.saved_values[saved + k] = self.variables.beta[self.order[k]]
+
+    cdef Py_ssize_t _count_between(
+        self, const double* floor, const double* ceiling, Py_ssize_t stride
+    ) noexcept nogil:
+        cdef Py_ssize_t k = 0, count = 0
+        cdef int state
+        cdef double gradient
+        while k < self.size:
+            state = self.variables.state[self.order[k]]
+            gradient = self.variables.gradient[self.order[k]]
+            count += (gradient >= floor[state]) & (gradient <= ceiling[state])
+            k += stride
+        return count
 
     cdef void keep_only_nonzero(self) noexcept nogil:
         """Before the first update: drop the variables at zero, whose gradient is that of zero."""

@@ -23,6 +23,7 @@ cdef class Block:
     cdef Segment segments[MAX_GROUPS]
     cdef Py_ssize_t firsts[MAX_GROUPS]   # where each segment begins
     cdef double excess[MAX_GROUPS]       # what rounding has added to each sum
+    cdef double relaxation               # multiplies the length of a pair step
     cdef double unit                     # of the local gradient
     cdef double work                     # multiply-adds so far, or their worth in time
     cdef double gain                     # what all blocks so far have added to the objective

@@ -45,6 +45,7 @@ cdef class Block:
 
     cdef void reset(self) noexcept nogil:
         self.excess[0] = self.excess[1] = self.work = self.gain = 0
+        self.relaxation = 1
 
     cdef void release_matrix(self) noexcept nogil:
         """Return the block's memory to the budget."""

@@ -7,7 +7,7 @@ from ..kernels.kernel cimport Kernel
 from ..parallel.budget cimport MemoryBudget
 from ..parallel.pool cimport Worker
 from .greedy_start cimport rebuild_greedily
-from .smo cimport optimise
+from .smo cimport optimise, relaxation_after
 
 from ..kernels import error_bounds
 from .problem import Outcome, Problem
@@ -100,11 +100,13 @@ cdef class Solver:
             self.active.shrink()
         self.working_set.select()
         self.block.load(self.working_set)
-        self.stopping.n_steps += optimise(
+        cdef Py_ssize_t n_steps = optimise(
             self.block, self.newton, self.block_goal(), self.block_steps()
         )
         self.block.commit()
-        self.working_set.adapt(self.gradient.n_changes)
+        self.stopping.n_steps += n_steps
+        self.block.relaxation = relaxation_after(n_steps, self.gradient.n_changes)
+        self.working_set.adapt(self.gradient.n_changes, n_steps, self.gradient.kernel)
         self.block.update_gradient()
         return self.report()
 

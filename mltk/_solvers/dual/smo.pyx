@@ -14,11 +14,19 @@ cdef enum:  # rough costs, in multiply-adds
     STEP_WORK = 3000
     MEMBER_WORK = 10  # per step
 
+cdef double MOST_RELAXATION = 1.45
+cdef double DIRECT_STEPS = 0.55  # per variable that moves; it is 0.5 if each moves only once
+
+
+cdef double relaxation_after(Py_ssize_t n_steps, Py_ssize_t n_changed) noexcept nogil:
+    """The factor on the next block's steps. Where they zigzag, going past the best point helps."""
+    return min(MOST_RELAXATION, 1 + 1.5 * max(0, n_steps / (n_changed + 1.0) - DIRECT_STEPS))
+
 
 cdef inline double step_pair(
     Block block, Py_ssize_t up, Py_ssize_t down, double least_curvature, real* matrix
 ) noexcept nogil:
-    """Move to the best point along e_up - e_down within the bounds, and return how far that was."""
+    """Move along e_up - e_down, to the best point or a little past it, and return how far."""
     cdef const real* gradient = <const real*>block.local_gradient
     cdef const real* diagonal = <const real*>block.diagonal
     cdef double slope = block.unit * (<double>gradient[up] - gradient[down])
@@ -28,7 +36,7 @@ cdef inline double step_pair(
     )
     cdef double upper = block.upper[up], lower = block.lower[down]
     cdef double room_up = upper - block.beta[up], room_down = block.beta[down] - lower
-    cdef double step = min(slope / curvature, room_up, room_down)
+    cdef double step = min(block.relaxation * slope / curvature, room_up, room_down)
     # A variable that ends within rounding of its bound lands on it, or it would count as free.
     cdef double reach = step + 2 * DBL_EPSILON * max(fabs(block.beta[up]), fabs(block.beta[down]))
     cdef double raised = upper if room_up <= reach else block.beta[up] + step

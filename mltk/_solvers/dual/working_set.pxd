@@ -1,5 +1,7 @@
 from .active_set cimport ActiveSet
+from ..kernels.kernel cimport Kernel
 from ..parallel.memory cimport WorkArea
+from .top_k cimport TopK
 from .variables cimport Variables
 
 
@@ -16,8 +18,10 @@ cdef class WorkingSet:
 
     cdef void reset(self) noexcept nogil
     cdef int select(self) except -1 nogil
-    cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil
+    cdef void adapt(self, Py_ssize_t n_changed, Py_ssize_t n_steps, Kernel kernel) noexcept nogil
     cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil
     cdef int _add_worst(self, Py_ssize_t count) except -1 nogil
+    cdef void _estimate_cutoffs(self, TopK* lists, Py_ssize_t n_lists) noexcept nogil
+    cdef void _offer_all(self, TopK* lists, Py_ssize_t n_lists, Py_ssize_t stride) noexcept nogil
     cdef void _add_scattered(self) noexcept nogil
     cdef inline void _add(self, Py_ssize_t v) noexcept nogil

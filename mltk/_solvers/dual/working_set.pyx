@@ -5,12 +5,12 @@ few of a block's members move, violators from all over the data therefore get mo
 """
 
 cimport cython
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, nextafter, sqrt
 
 import numpy as np
 
 from ..parallel.memory cimport release, reserve
-from .top_k cimport Candidate, TopK, keep_top_scores, offer
+from .top_k cimport Candidate, keep_top_scores, offer
 from .variables cimport CAN_FALL, CAN_RISE, FREE, MAX_GROUPS, N_STATES, group_of
 from ..simd.dispatch cimport LARGEST_SEGMENT, round_up
 
@@ -18,7 +18,12 @@ cdef enum:
     SIZE_STEP = 64   # whole tiles, so that little of a block is padding
     FIRST_SIZE = 128
     TRIES_PER_PLACE = 8
+    SAMPLE_STRIDE = 7
+    SMALL_SIZE = 384   # a block of this size costs little with any kernel
+    SELECT_WORK = 200  # in multiply-adds: a round's passes over one active variable,
+    STORE_WORK = 10    # and keeping one entry of a block
 
+cdef double BLOCK_SHARE = 0.25  # of the cost of the rest of a round
 cdef double FEW_MOVED = 0.4, MANY_MOVED = 0.6  # shares of a block
 cdef double MOST_SCATTERED = 0.75, SCATTER_STEP = 0.25
 cdef double GOLDEN_RATIO = 0.6180339887498949  # its multiples spread evenly, however many there are
@@ -61,18 +66,24 @@ cdef class WorkingSet:
             self._add_scattered()
         return 0
 
-    cdef void adapt(self, Py_ssize_t n_changed) noexcept nogil:
+    cdef void adapt(self, Py_ssize_t n_changed, Py_ssize_t n_steps, Kernel kernel) noexcept nogil:
         """Plan the next block. Its size is twice what moved in this one, or more if that is cheap.
 
-        A block of q variables costs q^2 kernel entries, and its update active * changed of them.
+        A block of q variables costs q^2 kernel entries. It is held to the cost of the update
+        while its members move about once each, since smaller blocks then make the same progress.
         Sizes fall slowly, because a block that misses free variables zigzags.
         """
         if n_changed < FEW_MOVED * self.size:
             self.scattered_share = min(MOST_SCATTERED, self.scattered_share + SCATTER_STEP)
         elif n_changed > MANY_MOVED * self.size:
             self.scattered_share = max(0, self.scattered_share - SCATTER_STEP)
-        cdef double cheap = sqrt(<double>self.active.size * max(SIZE_STEP, n_changed) / 4)
-        cdef Py_ssize_t wanted = max(2 * n_changed, <Py_ssize_t>cheap, self.size * 2 // 3)
+        cdef double round_work = kernel.product_work(self.active.size, max(SIZE_STEP, n_changed))
+        round_work += SELECT_WORK * self.active.size
+        cdef double cheap = sqrt(BLOCK_SHARE * round_work / (kernel.entry_work + STORE_WORK))
+        cdef double needed = 2 * n_changed
+        if n_steps < n_changed:
+            needed = min(needed, max(SMALL_SIZE, 2 * cheap))
+        cdef Py_ssize_t wanted = max(<Py_ssize_t>max(needed, cheap), self.size * 2 // 3)
         self.target_size = min(self.capacity, max(FIRST_SIZE, round_up(wanted, SIZE_STEP)))
 
     cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil:
@@ -91,31 +102,53 @@ cdef class WorkingSet:
 
     cdef int _add_worst(self, Py_ssize_t count) except -1 nogil:
         """Add up to `count` variables, equally from both ends of each group's gradient."""
-        cdef Py_ssize_t n_lists = 2 * self.variables.n_groups, quota = count // n_lists, k, v, end
+        cdef Py_ssize_t n_lists = 2 * self.variables.n_groups, quota = count // n_lists, k, end
         cdef Candidate* room = <Candidate*>reserve(&self.area, 2 * count * sizeof(Candidate))
         cdef TopK[2 * MAX_GROUPS] lists  # per group, those to raise and those to lower
-        cdef double[N_STATES] rise_penalty, fall_penalty
-        cdef double gradient
-        cdef int state
         for end in range(n_lists):
             lists[end] = TopK(
                 room + 2 * quota * end, 0, quota,
                 -self.active.highest[end // 2] if end % 2 else self.active.lowest[end // 2],
             )
-        for state in range(N_STATES):
-            rise_penalty[state] = 0 if state & CAN_RISE else -INFINITY
-            fall_penalty[state] = 0 if state & CAN_FALL else -INFINITY
-        for k in range(self.active.size):
-            v = self.active.order[k]
-            if not self.is_member[v]:
-                state, gradient = self.variables.state[v], self.variables.gradient[v]
-                offer(&lists[2 * group_of(state)], v, rise_penalty[state] + gradient)
-                offer(&lists[2 * group_of(state) + 1], v, fall_penalty[state] - gradient)
+        if quota > 4 * SAMPLE_STRIDE:
+            self._estimate_cutoffs(lists, n_lists)
+        self._offer_all(lists, n_lists, 1)
         for end in range(n_lists):
-            keep_top_scores(&lists[end])
             for k in range(lists[end].size):
                 self._add(lists[end].items[k].variable)
         return 0
+
+    cdef void _estimate_cutoffs(self, TopK* lists, Py_ssize_t n_lists) noexcept nogil:
+        """Raise the cutoffs to what about 1.4 quotas would pass, judging by a sample."""
+        cdef Py_ssize_t end, quota = lists[0].quota
+        for end in range(n_lists):
+            lists[end].quota = 2 + quota * 7 // 5 // SAMPLE_STRIDE
+        self._offer_all(lists, n_lists, SAMPLE_STRIDE)
+        for end in range(n_lists):
+            if lists[end].size == lists[end].quota:  # scores that tie with the last must pass too
+                lists[end].cutoff = nextafter(lists[end].cutoff, -INFINITY)
+            lists[end].size, lists[end].quota = 0, quota
+
+    cdef void _offer_all(self, TopK* lists, Py_ssize_t n_lists, Py_ssize_t stride) noexcept nogil:
+        """Find the best of every `stride`-th active variable that is not yet a member."""
+        cdef double[2 * N_STATES] penalty  # by state, and then for members
+        cdef double sign
+        cdef Py_ssize_t end, k, v
+        cdef int state
+        cdef TopK top
+        for end in range(n_lists):
+            for state in range(N_STATES):
+                penalty[state] = penalty[N_STATES + state] = -INFINITY
+                if group_of(state) == end // 2 and state & (CAN_FALL if end % 2 else CAN_RISE):
+                    penalty[state] = 0
+            top, sign, k = lists[end], -1 if end % 2 else 1, 0
+            while k < self.active.size:
+                v = self.active.order[k]
+                state = self.variables.state[v] + N_STATES * self.is_member[v]
+                offer(&top, v, penalty[state] + sign * self.variables.gradient[v])
+                k += stride
+            keep_top_scores(&top)
+            lists[end] = top
 
     cdef void _add_scattered(self) noexcept nogil:
         """Fill up with variables that can move towards the middle of their group's gradient."""
