@@ -1,6 +1,6 @@
 from ..simd.dispatch cimport Measure
 from .points cimport Points
-from .tiles cimport Slab, Strip
+from .slab cimport Slab, Strip
 
 cdef enum:
     COMMON_ONE_IN = 16  # a feature in this many sources or more has a line with all its zeros

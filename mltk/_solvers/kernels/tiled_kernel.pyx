@@ -5,7 +5,8 @@ from libc.string cimport memset
 from .kernel cimport Indices, pack_weights
 from ..parallel.memory cimport cut, reserve
 from ..parallel.pool cimport Loop, Worker
-from .tiles cimport INVERTED, STRIP_ROWS, Slab, Strip
+from .slab cimport Slab, Strip
+from .tiles cimport INVERTED, STRIP_ROWS
 from ..simd.dispatch cimport TILE_VECTORS, Loops, padded_width
 
 cdef enum:

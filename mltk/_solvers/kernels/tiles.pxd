@@ -1,5 +1,6 @@
 from .points cimport Points
-from ..simd.dispatch cimport Function, Loops, Tile, TileRow
+from ..simd.dispatch cimport Function, Loops
+from .slab cimport Slab, Strip
 
 cdef enum:
     STRIP_ROWS = 48              # a multiple of DENSE_ROWS; the tile stays in the first-level cache
@@ -8,23 +9,6 @@ cpdef enum Layout:
     DENSE
     SPARSE
     INVERTED
-
-cdef struct Slab:                # a tile's columns: source points, packed once for all threads
-    const Loops* loops
-    const Py_ssize_t* indices
-    Py_ssize_t size, width, tile_width
-    void* terms
-    void* values
-    char* room                   # for converting a few points
-    Py_ssize_t* starts           # INVERTED: where each feature's values begin
-    int* columns                 # INVERTED: the column of each value
-
-cdef struct Strip:               # a tile's rows: a few target points, in one thread's hands
-    const Py_ssize_t* indices
-    Tile tile
-    void* terms
-    TileRow* rows
-    char* room                   # for those that need converting
 
 
 cdef class Tiler:

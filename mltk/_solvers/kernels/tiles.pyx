@@ -29,6 +29,8 @@ from ..simd.dispatch cimport (
     TANH,
     TILE_VECTORS,
     Measure,
+    Tile,
+    TileRow,
     is_precise,
     padded_width,
     real,
