@@ -34,7 +34,8 @@ def integer_tiler(tiler: Tiler, X: Matrix, Z: Matrix, *, uses_float32: bool) -> 
         not tiler.targets.is_euclidean
         or not min(LEAST_FEATURES.values()) <= n_features <= MOST_FEATURES
         or min(X.shape[0], Z.shape[0]) < LEAST_ROWS
-        or min(np.asarray(each.nonzero_counts).mean() for each in sides) < LEAST_DENSITY * n_features
+        or min(np.asarray(each.nonzero_counts).mean() for each in sides)
+        < LEAST_DENSITY * n_features
     ):
         return None
     float_cost = layout_costs(X, np.asarray(tiler.targets.centre))[tiler.layout]
