@@ -62,7 +62,7 @@ def violation_at(problem, K, beta):
 
 
 def smo_steps(problem, K, n_steps):
-    """Second-order pair steps in whichever group violates most."""
+    """Second-order SMO steps in whichever group violates most."""
     beta, groups = problem.start.copy(), groups_of(problem)
     Q = K[np.ix_(problem.rows, problem.rows)]
     for _ in range(n_steps):

@@ -25,6 +25,7 @@ Glossary:
 task           One SVM to train: its type, targets, weights and C or nu.
 problem        One quadratic program. A classification task has one per pair of classes.
 batch          The problems of one task, which share their variables' rows and bounds.
+run            Some of a batch's problems, which one thread solves in one call.
 beta           A problem's signed variables, y * alpha in the usual notation.
 group          Variables whose sum is fixed. The nu forms have two groups, the others one.
 free           Strictly between its bounds.
@@ -76,18 +77,15 @@ from .task import Options, Task, WarmStart
 from .training import Fit, train, train_batch, train_path
 
 __all__ = [  # noqa: RUF022
-    "CancelToken", "Cancelled", "Failure", "Fit", "Floats", "Fold", "Gram", "Indices", "KERNELS",
-    "KernelDefinition", "KernelFunction", "Matrix", "Model", "Options", "Origin", "Outcome",
-    "PathValues", "Progress", "Report", "Task", "WarmStart", "as_float64", "calibrate", "canonical",
-    "centre_of", "count_rows", "cross_validate", "decision_values", "default_thread_count",
-    "distances_or_products", "error_of_weight_form", "features_in_use", "map_values", "measures_between",
-    "largest_feasible_nu",
-    "one_vs_rest_scores",
-    "pairs_in_order", "probabilities", "renumbered", "rounding_in_plain_form", "row_moments",
-    "stratified_folds", "thread_scope", "train", "train_batch", "train_path", "weight_vectors",
-    "widened", "winners",
-    "LinearFit", "LinearOptions", "LinearStart", "LinearTask", "LinearTrainer",
-    "Usage", "distances_from_constant",
-    "Batch", "Part", "PartSolutions", "RemoteKernel", "Settings", "Shard", "Solutions",
-    "count_bytes", "pairs_of_classes", "problem_costs", "runs_of", "solve_all",
+    "Batch", "CancelToken", "Cancelled", "Failure", "Fit", "Floats", "Fold", "Gram", "Indices",
+    "KERNELS", "KernelDefinition", "KernelFunction", "LinearFit", "LinearOptions", "LinearStart",
+    "LinearTask", "LinearTrainer", "Matrix", "Model", "Options", "Origin", "Outcome", "Part",
+    "PartSolutions", "PathValues", "Progress", "RemoteKernel", "Report", "Settings", "Shard",
+    "Solutions", "Task", "Usage", "WarmStart", "as_float64", "calibrate", "canonical", "centre_of",
+    "count_bytes", "count_rows", "cross_validate", "decision_values", "default_thread_count",
+    "distances_from_constant", "distances_or_products", "error_of_weight_form", "features_in_use",
+    "largest_feasible_nu", "map_values", "measures_between", "one_vs_rest_scores", "pairs_in_order",
+    "pairs_of_classes", "probabilities", "problem_costs", "renumbered", "rounding_in_plain_form",
+    "row_moments", "runs_of", "solve_all", "stratified_folds", "thread_scope", "train",
+    "train_batch", "train_path", "weight_vectors", "widened", "winners",
 ]  # fmt: skip

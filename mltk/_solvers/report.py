@@ -43,7 +43,7 @@ class Report:
     violation, accuracy
         The KKT violation, and how far the gradients behind it may be from the truth.
     n_steps, n_bounded
-        The pair steps taken, and the support vectors that are at their bound.
+        The SMO steps taken, and the support vectors that are at their bound.
     outcome
         Values of `Outcome`.
     C

@@ -178,7 +178,7 @@ def _assemble(gram: Gram, task: Task, batch: Batch, solutions: Solutions, tol: f
         total = batch.sums[0, 0]
         shift, objective = shift + gram.constant * total, objective + gram.constant * total**2 / 2
         # Move the boundary just outside the rows that lie on it.
-        slack = 0 if solutions.outcome[0] else solutions.headroom
+        slack = 0 if solutions.outcome[0] else solutions.boundary_slack
         centred += PREDICTION_ROUNDING * abs(centred) + slack
     elif task.classes is None:
         centred += _target_centre(task)

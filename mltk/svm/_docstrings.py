@@ -65,7 +65,7 @@ cache_size : float, default=200
 verbose : bool, default=False
     Whether to show a progress bar.
 max_iter : int, default=-1
-    The most pair steps and interior-point iterations per sub-problem, or -1 for no limit.
+    The most SMO steps and interior-point iterations per sub-problem, or -1 for no limit.
 n_threads : int, default=None
     The most threads to use. By default, the cores that the process may use, up to
     ``OMP_NUM_THREADS``. The model is the same for any number.

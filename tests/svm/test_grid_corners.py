@@ -1,4 +1,4 @@
-"""A large C, unscaled features and a small nu: fits that pair steps alone would hardly finish."""
+"""A large C, unscaled features and a small nu: fits that SMO steps alone would hardly finish."""
 
 import numpy as np
 import pytest

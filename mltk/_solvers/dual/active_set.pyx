@@ -8,7 +8,7 @@ import numpy as np
 from .variables cimport CAN_FALL, CAN_RISE, FREE, N_STATES, SECOND_GROUP, group_of
 
 cdef enum:
-    LEAST_DROP = 5  # shrink by at least one part in this many, which keeps the snapshots linear
+    LEAST_DROP = 5  # a shrink drops at least 1/5, so all snapshots together hold under 5n values
     SAMPLE_STRIDE = 15  # odd, so that it meets both variables of a regression's rows
 
 

@@ -16,7 +16,7 @@ from . import gradient_reuse
 cdef double LARGEST_BOUND = 1e270  # stands in for an infinite C, and leaves room to add
 
 cdef enum:  # the rows of `Solutions.table`, in the order of its fields
-    FIRST_THRESHOLD, SECOND_THRESHOLD, SHIFT, OBJECTIVE, VIOLATION, ACCURACY, HEADROOM,
+    FIRST_THRESHOLD, SECOND_THRESHOLD, SHIFT, OBJECTIVE, VIOLATION, ACCURACY, BOUNDARY_SLACK,
     N_STEPS, N_BOUNDED, OUTCOME
 
 
@@ -139,7 +139,8 @@ cdef class BatchSolver:
         self.table[OBJECTIVE, index] = solver.gradient.objective()
         self.table[VIOLATION, index] = solver.active.violation
         self.table[ACCURACY, index] = accuracy
-        self.table[HEADROOM, index] = max(0, solver.active.highest[0] - threshold) + 2 * accuracy
+        self.table[BOUNDARY_SLACK, index] = max(0, solver.active.highest[0] - threshold)
+        self.table[BOUNDARY_SLACK, index] += 2 * accuracy
         self.table[N_STEPS, index] = solver.stopping.n_steps
         self.table[N_BOUNDED, index] = n_bounded
         self.table[OUTCOME, index] = solver.stopping.outcome()

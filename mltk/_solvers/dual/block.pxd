@@ -23,7 +23,7 @@ cdef class Block:
     cdef Segment segments[MAX_GROUPS]
     cdef Py_ssize_t firsts[MAX_GROUPS]   # where each segment begins
     cdef double excess[MAX_GROUPS]       # what rounding has added to each sum
-    cdef double relaxation               # multiplies the length of a pair step
+    cdef double relaxation               # multiplies the length of an SMO step
     cdef double unit                     # of the local gradient
     cdef double work                     # multiply-adds so far, or their worth in time
     cdef double gain                     # what all blocks so far have added to the objective
@@ -61,7 +61,7 @@ cdef inline bint is_free(Block block, Py_ssize_t k) noexcept nogil:
 cdef inline void place(Block block, Py_ssize_t k, double value, real* _precision) noexcept nogil:
     """Set the value at position k, and with it the directions in which it may move.
 
-    A pair step makes two gradients equal. A tiny penalty by position breaks such ties. If rounding
+    An SMO step makes two gradients equal. A tiny penalty by position breaks such ties. If rounding
     broke them, dense, sparse and precomputed input would take different paths.
     """
     cdef real tie_break = <real>(1e-9 * k)

@@ -26,10 +26,10 @@ cdef class Solver:
 
     cdef void reset(self, double least_scale, double most_scale) noexcept nogil
     cdef int solve(self) except -1 nogil
-    cpdef int descend(self, double goal) except -1 nogil
+    cpdef int optimise_until(self, double goal) except -1 nogil
     cpdef int take_round(self) except -1 nogil
     cdef int start(self) except -1 nogil
-    cdef int settle_support(self) except -1 nogil
+    cdef int solve_on_support(self) except -1 nogil
     cdef double block_goal(self) noexcept nogil
     cdef Py_ssize_t block_steps(self) noexcept nogil
     cdef int report(self) except -1 nogil

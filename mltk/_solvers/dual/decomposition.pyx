@@ -13,8 +13,8 @@ from ..kernels import error_bounds
 from .problem import Outcome, Problem
 
 # Goals, in units of tol.
-cdef double ROUGH_GOAL = 100        # on a known support, before the other variables are updated
-cdef double FIRST_GOAL = 10        # for the first reconstruction, as in LIBSVM
+cdef double ROUGH_GOAL = 100     # on a known support, before the other variables are updated
+cdef double FIRST_GOAL = 10      # for the first reconstruction, as in LIBSVM
 cdef double FLOAT32_GOAL = 0.9   # leaves room for float32 error, so the certificate rarely fails
 
 cdef double BLOCK_PROGRESS = 0.15  # the share of the violation that a block leaves
@@ -69,19 +69,19 @@ cdef class Solver:
         self.work_at_report = 0
 
     cdef int solve(self) except -1 nogil:
-        """The whole algorithm."""
+        """Solve roughly, then to just below tol, then certify in float64."""
         self.start()
         if self.is_support_known:
-            self.settle_support()
+            self.solve_on_support()
         else:
-            self.descend(FIRST_GOAL)
-        self.descend(FLOAT32_GOAL)
+            self.optimise_until(FIRST_GOAL)
+        self.optimise_until(FLOAT32_GOAL)
         self.stopping.continue_in_float64()
-        while not self.stopping.is_settled():
-            self.descend(1)
+        while not self.stopping.is_finished():
+            self.optimise_until(1)
         return 0
 
-    cpdef int descend(self, double goal) except -1 nogil:
+    cpdef int optimise_until(self, double goal) except -1 nogil:
         """Lower the violation over all variables to `goal` times tol, or as near as is possible."""
         while True:
             self.active.measure()
@@ -112,7 +112,7 @@ cdef class Solver:
 
     @property
     def n_steps(self):
-        """The pair steps and interior-point iterations taken."""
+        """The SMO steps and interior-point iterations taken."""
         return self.stopping.n_steps
 
     @property
@@ -131,7 +131,7 @@ cdef class Solver:
             self.gradient.return_to_zero()
         return 0
 
-    cdef int settle_support(self) except -1 nogil:
+    cdef int solve_on_support(self) except -1 nogil:
         """Solve roughly among the start's non-zero variables, before looking at the others."""
         while self.active.n_shrinks:
             self.active.measure()

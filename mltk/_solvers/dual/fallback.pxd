@@ -12,7 +12,7 @@ cdef class Fallback:
     cdef double next_check           # the work at which to consider a round again
     cdef double work_at_check, gain_at_check
     cdef double work_at_round
-    cdef double rate                 # the pair steps' gain per work, between the last two checks
+    cdef double rate                 # the SMO steps' gain per work, between the last two checks
     cdef double reluctance           # divides the allowance; grows with rounds that did not pay
     cdef double last_stall           # the deadline of the last stall that led to a check
     cdef Py_ssize_t least_rank       # the kernel's rank is known to be above this

@@ -1,7 +1,7 @@
-"""When to leave the pair steps for a round of the interior-point method, and how to come back.
+"""When to leave the SMO steps for a round of the interior-point method, and how to come back.
 
-Pair steps need more work the larger C is, without limit, while the cost of an interior-point round
-is known beforehand. A round is taken once the pair steps have cost as much or, sooner, when they
+SMO steps need more work the larger C is, without limit, while the cost of an interior-point round
+is known beforehand. A round is taken once the SMO steps have cost as much or, sooner, when they
 are forecast to. The outer loop then goes on from the round's result, and certifies it as usual.
 """
 
@@ -88,7 +88,7 @@ cdef class Fallback:
         self.next_check = CHECK_GROWTH * work
 
     cdef double _allowance(self) noexcept nogil:
-        """The most work that a round may take: a guess at what the pair steps still need."""
+        """The most work that a round may take: a guess at what the SMO steps still need."""
         cdef double spent = self.stopping.work() - self.work_at_round
         cdef double decades = log10(self.active.violation / self.stopping.goal(1))
         cdef double as_much_again = spent * min(1, decades / NEAR_DECADES)

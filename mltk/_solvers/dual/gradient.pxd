@@ -27,7 +27,7 @@ cdef class Gradient:
 
     cdef double accumulated_error        # unit roundoff * magnitude * |change|, summed so far
     cdef double[::1] error_when_exact
-    cdef double weight                   # (magnitude * beta)^2, summed
+    cdef double squared_norm             # (magnitude * beta)^2, summed
     cdef double largest_magnitude        # among the latest changes
     cdef Py_ssize_t n_inexact
     cdef Py_ssize_t[::1] inexact, inexact_rows

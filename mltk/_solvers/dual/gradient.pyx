@@ -11,6 +11,8 @@ from .active_set cimport Shrink
 from ..kernels.kernel cimport Indices
 from ..simd.dispatch cimport loops_for, padded_width, unit_roundoff
 
+# An estimate, not a bound: the roundings of a sum have random signs, so its error is rarely more
+# than a few roundings of its terms. The bounds in error_bounds.py assume that all have one sign.
 cdef double NOISE_ROUNDINGS = 4
 
 
@@ -43,7 +45,7 @@ cdef class Gradient:
         self.loops, self.shares_rows = loops_for(precise), False
         self.n_changes = self.n_inexact = 0
         self.work = self.base_error = self.accumulated_error = 0
-        self.weight = self.largest_magnitude = 0
+        self.squared_norm = self.largest_magnitude = 0
         for v in range(self.variables.size):
             self.linear[v] = self.base_gradient[v] = self.variables.gradient[v]
             self.base_beta[v] = self.error_when_exact[v] = 0
@@ -52,7 +54,7 @@ cdef class Gradient:
 
     def rebase(self, const double[::1] beta, const double[::1] product, double error):
         """Before the first update: work from a point whose K @ beta is known to within `error`."""
-        cdef double weight = self.weight
+        cdef double squared_norm = self.squared_norm
         cdef Py_ssize_t v
         if not beta.shape[0] == product.shape[0] == self.variables.size:
             raise ValueError("A saved product needs one number per variable.")
@@ -61,7 +63,7 @@ cdef class Gradient:
             self.base_beta[v] = beta[v]
             self.variables.gradient[v] = self.base_gradient[v] = self.linear[v] - product[v]
             self.record_move(v, beta[v], self.variables.beta[v])
-        self.weight = weight
+        self.squared_norm = squared_norm
 
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil:
         """Queue a change for the next `update`."""
@@ -69,7 +71,7 @@ cdef class Gradient:
             return
         cdef double magnitude = self.kernel.magnitude[self.variables.rows[v]]
         self.largest_magnitude = max(magnitude, self.largest_magnitude if self.n_changes else 0)
-        self.weight += ((new - old) * magnitude) * ((new + old) * magnitude)
+        self.squared_norm += ((new - old) * magnitude) * ((new + old) * magnitude)
         self.accumulated_error += unit_roundoff(self.loops) * magnitude * fabs(new - old)
         self._add_change(v, new - old)
 
@@ -94,7 +96,7 @@ cdef class Gradient:
             self.variables.move(v, 0)
             self.variables.gradient[v] = self.base_gradient[v] = self.linear[v]
             self.base_beta[v] = 0
-        self.base_error = self.accumulated_error = self.weight = self.largest_magnitude = 0
+        self.base_error = self.accumulated_error = self.squared_norm = self.largest_magnitude = 0
         self.n_changes = 0
 
     cpdef int reconstruct(self) except -1 nogil:
@@ -147,7 +149,7 @@ cdef class Gradient:
 
     cdef double noise(self) noexcept nogil:
         """A few typical rounding errors of the gradients that moved last. Takes O(1) time."""
-        cdef double typical = self.largest_magnitude * sqrt(max(0, self.weight))
+        cdef double typical = self.largest_magnitude * sqrt(max(0, self.squared_norm))
         cdef double level = max(fabs(self.active.middle(0)), fabs(self.active.middle(1)))
         return NOISE_ROUNDINGS * (unit_roundoff(self.loops) * typical + DBL_EPSILON / 2 * level)
 

@@ -7,7 +7,7 @@ from .variables cimport MAX_GROUPS
 cdef class Newton:
     cdef Block block
     cdef WorkArea area
-    cdef double budget                       # the pair steps' work that has yet to be matched
+    cdef double budget                       # the SMO steps' work that has yet to be matched
     cdef double cost_factor                        # in budget, of one unit of this work
     cdef Factor factor
     cdef Py_ssize_t anchors[MAX_GROUPS]      # block positions, or -1 for a group with none free

@@ -1,4 +1,4 @@
-"""Newton steps on a block's free variables, for blocks on which pair steps converge slowly.
+"""Newton steps on a block's free variables, for blocks on which SMO steps converge slowly.
 
 One free variable per group, its anchor, is eliminated by the group's fixed sum. A step that
 meets a bound leaves that variable there, and goes on with the rest.
@@ -91,7 +91,7 @@ cdef void move_block(Newton newton, real* matrix) noexcept nogil:
 
 @cython.final
 cdef class Newton:
-    """Alternates with the pair steps, more often if it gains more than they do per unit of work."""
+    """Alternates with the SMO steps, more often if it gains more than they do per unit of work."""
 
     def __init__(self, Block block not None):
         self.block = block
@@ -103,7 +103,7 @@ cdef class Newton:
         self.budget, self.cost_factor = 0, 1
 
     cdef int step_if_worthwhile(self, double pair_work, double pair_gain) except -1 nogil:
-        """Take a step if the pair steps, with this latest run, have cost about as much."""
+        """Take a step if the SMO steps, with this latest run, have cost about as much."""
         cdef Py_ssize_t size = self._choose_anchors(), k, i = 0
         cdef double work = start_work(self.block, size), gain = self.block.gain
         cdef char* cursor = NULL

@@ -26,6 +26,8 @@ class SavedProduct(NamedTuple):
 class Problem:
     """Maximise linear'b - b'Kb / 2 with lower <= b <= upper, and a fixed sum per group.
 
+    Training states its problems as a `Batch`. This general form lets tests give `Solver` any other.
+
     Attributes
     ----------
     rows
@@ -116,7 +118,7 @@ class Settings:
 
     tol: float = 1e-3
     shrinking: bool = True
-    max_steps: int = -1  # pair steps; negative for no limit
+    max_steps: int = -1  # SMO steps; negative for no limit
     max_block_size: int = 2048
     progress: Progress | None = None
     saves_product: bool = False
@@ -150,7 +152,7 @@ class Solutions(NamedTuple):
         The sum of beta times the kernel's row terms.
     violation, accuracy
         The KKT violation over all variables, and the most error in the gradients behind it.
-    headroom
+    boundary_slack
         How far the first group's threshold is below the gradients that can rise, with their error.
     """
 
@@ -163,7 +165,7 @@ class Solutions(NamedTuple):
     objective: Floats
     violation: Floats
     accuracy: Floats
-    headroom: Floats
+    boundary_slack: Floats
     n_steps: Floats
     n_bounded: Floats
     outcome: Floats

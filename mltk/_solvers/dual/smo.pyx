@@ -81,7 +81,7 @@ cdef Py_ssize_t take_steps(
 cdef Py_ssize_t optimise(
     Block block, Newton newton, double goal, Py_ssize_t max_steps
 ) except -1 nogil:
-    """Lower the block's violation to `goal`, and count the pair steps.
+    """Lower the block's violation to `goal`, and count the SMO steps.
 
     They come in runs of one per member. After a run that misses the goal, Newton may step.
     """

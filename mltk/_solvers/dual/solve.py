@@ -18,7 +18,7 @@ from .problem import Batch, Settings, Solutions
 
 ENTRY_BYTES = 8
 # Costs, in multiply-adds of a tile.
-VARIABLE_WORK = 8000  # the pair steps and bookkeeping of one variable in a small problem
+VARIABLE_WORK = 8000  # the SMO steps and bookkeeping of one variable in a small problem
 LEAST_RUN_WORK = 2e6  # a run of problems should cost much more than setting up its solver
 RUNS_PER_THREAD = 16
 

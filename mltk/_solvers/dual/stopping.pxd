@@ -23,12 +23,12 @@ cdef class Stopping:
     cdef double tolerance_at(self, double margin) noexcept nogil
     cdef double tolerance(self) noexcept nogil
     cdef double budget_left(self) noexcept nogil
-    cdef double goal(self, double share) noexcept nogil
-    cdef bint is_unfinished(self, double share) noexcept nogil
+    cdef double goal(self, double multiple) noexcept nogil
+    cdef bint is_unfinished(self, double multiple) noexcept nogil
     cdef bint is_progressing(self) noexcept nogil
-    cdef bint can_improve(self, double share) noexcept nogil
+    cdef bint can_improve(self, double multiple) noexcept nogil
     cdef void continue_in_float64(self) noexcept nogil
-    cdef bint is_settled(self) except -1 nogil
+    cdef bint is_finished(self) except -1 nogil
     cdef void renew_patience(self) noexcept nogil
     cdef double accuracy(self) noexcept nogil
     cdef int outcome(self) noexcept nogil

@@ -13,6 +13,7 @@ cdef int STALLED = Outcome.STALLED, IMPRECISE = Outcome.IMPRECISE
 cdef int UNRESOLVED = Outcome.UNRESOLVED
 
 cdef double NEGLIGIBLE = 1e-3     # in units of tol: a gradient this accurate counts as exact
+cdef double USABLE_SHARE = 1 - 2 * NEGLIGIBLE  # of tol, since both extreme gradients may err
 cdef double SMALL_SCALE = 0.1     # below this, tol shrinks with the scale of the decision values
 
 # Progress is halving the violation, or closing a useful share of the duality gap, within so much
@@ -20,6 +21,7 @@ cdef double SMALL_SCALE = 0.1     # below this, tol shrinks with the scale of th
 cdef double USEFUL_SHARE = 0.1
 cdef double LEAST_PATIENCE = 5e10      # multiply-adds: a few seconds
 cdef double PATIENCE_IN_KERNELS = 500  # or this many passes over the whole kernel, if that is more
+cdef double FLOAT32_DIVISOR = 10       # float32 gets less, since float64 follows it
 
 # Under a tiny margin, nu-SVC reaches tol long before its boundary means anything. The work below
 # tol has a budget, of about half of what LIBSVM needs to reach tol.
@@ -33,7 +35,7 @@ cdef double RESOLVED = 0.01          # the share of the margin that the default 
 
 @cython.final
 cdef class Stopping:
-    """The rules for one problem. A goal is given as a share of the tolerance."""
+    """The rules for one problem. A goal is given as a multiple of the tolerance."""
 
     def __init__(self, Block block not None, settings):
         self.block, self.gradient, self.active = block, block.gradient, block.gradient.active
@@ -67,18 +69,18 @@ cdef class Stopping:
         """The work after which a violation of tol is enough, whatever the margin."""
         return max(0, self.budget_end - self.work())
 
-    cdef double goal(self, double share) noexcept nogil:
+    cdef double goal(self, double multiple) noexcept nogil:
         """The violation to aim for: above the rounding error, and that far below tol."""
         cdef double tolerance = self.tolerance() if self.budget_left() else self.tol
-        cdef double wanted = share * (1 - 2 * NEGLIGIBLE) * tolerance
+        cdef double wanted = multiple * USABLE_SHARE * tolerance
         return max(wanted - self.uncertainty, self.uncertainty)
 
-    cdef bint is_unfinished(self, double share) noexcept nogil:
+    cdef bint is_unfinished(self, double multiple) noexcept nogil:
         """Whether the violation is above the goal and the noise, with steps left."""
         if self.has_budget and self.active.violation <= self.tol:
             self._update_budget()
         return (
-            self.active.violation > max(self.goal(share), self.gradient.noise())
+            self.active.violation > max(self.goal(multiple), self.gradient.noise())
             and self.n_steps < self.max_steps
         )
 
@@ -93,8 +95,8 @@ cdef class Stopping:
         self.renew_patience()
         return True
 
-    cdef bint can_improve(self, double share) noexcept nogil:
-        return self.is_progressing() and self.is_unfinished(share)
+    cdef bint can_improve(self, double multiple) noexcept nogil:
+        return self.is_progressing() and self.is_unfinished(multiple)
 
     cdef void continue_in_float64(self) noexcept nogil:
         """Switch precision, and judge progress afresh. All variables must be active."""
@@ -102,7 +104,7 @@ cdef class Stopping:
             self.gradient.use_float64()
             self.progress_goal = INFINITY
 
-    cdef bint is_settled(self) except -1 nogil:
+    cdef bint is_finished(self) except -1 nogil:
         """The certificate: true once the violation is exact, and is low enough or cannot fall."""
         if self.gradient.recompute_inexact(NEGLIGIBLE * self.tolerance()):
             return False
@@ -110,10 +112,12 @@ cdef class Stopping:
         return not self.can_improve(1)
 
     cdef void renew_patience(self) noexcept nogil:
-        """Set the work by which there must be progress. Float32 gets less: float64 follows it."""
+        """Set the work by which there must be progress."""
         cdef double size = self.gradient.variables.size
         cdef double work = PATIENCE_IN_KERNELS * size * size * self.gradient.kernel.entry_work
-        work = max(LEAST_PATIENCE, work) / (1 if is_precise(self.gradient.loops) else 10)
+        work = max(LEAST_PATIENCE, work)
+        if not is_precise(self.gradient.loops):
+            work /= FLOAT32_DIVISOR
         self.deadline = self.work() + work
         self.gain_at_progress = self.block.gain
 
@@ -122,7 +126,7 @@ cdef class Stopping:
 
     cdef int outcome(self) noexcept nogil:
         cdef double violation = self.active.violation
-        cdef bint is_within_tol = violation <= (1 - 2 * NEGLIGIBLE) * self.tol - self.uncertainty
+        cdef bint is_within_tol = violation <= USABLE_SHARE * self.tol - self.uncertainty
         if self.n_steps >= self.max_steps and not (is_within_tol and violation <= self.tolerance()):
             return STEP_LIMIT
         if not is_within_tol:

@@ -11,7 +11,7 @@ from mltk._solvers.kernels.functions import KernelFunction
 def test_the_error_bound_covers_every_float32_gradient(level, worker, name):
     X, problem = classification(900)
     solver = Solver(problem, KERNELS[name].gram(X).centred, Settings(), worker)
-    solver.descend(1)
+    solver.optimise_until(1)
     direct = gradient_at(problem, kernel_matrix(KERNELS[name], X, X), solver.variables.beta)
     error = abs(solver.variables.gradient - direct)
     assert error.max() > 1e-8
@@ -21,7 +21,7 @@ def test_the_error_bound_covers_every_float32_gradient(level, worker, name):
 def test_only_the_doubtful_gradients_are_recomputed(worker):
     X, problem = classification(2000)
     solver = Solver(problem, KERNELS["rbf"].gram(X).centred, Settings(), worker)
-    solver.descend(1)
+    solver.optimise_until(1)
     solver.gradient.use_float64()
     count = solver.gradient.recompute_inexact(1e-6)
     direct = gradient_at(problem, kernel_matrix(KERNELS["rbf"], X, X), solver.variables.beta)
@@ -34,7 +34,7 @@ def test_a_float32_success_that_float64_refutes_is_not_the_end(worker):
     function = KernelFunction("rbf", gamma=0.01)
     K, settings = kernel_matrix(function, X, X), Settings(tol=1e-3)
     solver = Solver(problem, function.gram(X).centred, settings, worker)
-    solver.descend(1)
+    solver.optimise_until(1)
     assert violation_at(problem, K, np.array(solver.variables.beta)) > 1e-3
 
     assert solver.run() is Outcome.CERTIFIED
