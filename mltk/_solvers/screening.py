@@ -32,8 +32,8 @@ def screened_sums(
     roundoff = MARGIN * FLOAT32_ROUNDOFF * np.asarray(kernel.roundoff)
 
     trial = np.arange(0, len(rows), max(1, len(rows) // TRIAL_ROWS))
-    is_finished = _is_settled(model, sums_of(trial, False), weights, roundoff[trial])
-    if is_finished.mean() < LEAST_SETTLED_SHARE:
+    is_settled = _is_settled(model, sums_of(trial, False), weights, roundoff[trial])
+    if is_settled.mean() < LEAST_SETTLED_SHARE:
         return sums_of(rows, True)
     sums = sums_of(rows, False)
     unsettled = np.flatnonzero(~_is_settled(model, sums, weights, roundoff))
