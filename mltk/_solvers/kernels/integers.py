@@ -42,7 +42,7 @@ def integer_tiler(tiler: Tiler, X: Matrix, Z: Matrix, *, uses_float32: bool) -> 
 
     def pays(bits: int, cost: float) -> bool:
         work = integer_cost(bits) * n_features
-        return n_features >= LEAST_FEATURES[bits] and LEAST_GAIN * work < cost
+        return bool(n_features >= LEAST_FEATURES[bits] and LEAST_GAIN * work < cost)
 
     if pays(8, 2 * float_cost) and (lattice := find_lattice(X, Z)):
         integers = _rounded(tiler, lattice)
