@@ -81,5 +81,5 @@ def _draw_folds(task: Task, rng: np.random.RandomState) -> tuple[Indices, Indice
     class_folds = task.y * N_FOLDS
     for members in np.split(rows, starts[1:-1]):
         class_folds[rng.permutation(members)] += np.arange(len(members)) % N_FOLDS
-    rows = rows[class_folds[rows].argsort(kind="stable")]
+    rows = rows[class_folds[rows].astype(np.uint16).argsort(kind="stable")]
     return rows, class_folds[rows]

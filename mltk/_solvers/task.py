@@ -61,7 +61,8 @@ class Task:
             return rows, np.array([0, len(rows)])
         labels, starts = self.y[rows], np.zeros(max(2, self.n_classes) + 1, dtype=np.intp)
         np.bincount(labels, minlength=len(starts) - 1).cumsum(out=starts[1:])
-        return rows[labels.argsort(kind="stable")], starts
+        # NumPy sorts 16-bit numbers by radix, several times faster than wider ones.
+        return rows[labels.astype(np.uint16).argsort(kind="stable")], starts
 
     @property
     def pairs(self) -> Indices:
