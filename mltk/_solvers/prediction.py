@@ -165,7 +165,8 @@ def _by_tiles(
 ) -> Floats:
     n_rows, n_vectors = X.shape[0], Z.shape[0]
     coef, runs = model.coef, model.runs if len(model.intercept) > 1 else [slice(None)]
-    is_large = n_rows >= screening.LEAST_ROWS and _work(X, Z) >= screening.LEAST_WORK
+    checks = screening.LEAST_WORK_PER_VALUE * n_rows * len(model.intercept)
+    is_large = n_rows >= screening.LEAST_ROWS and _work(X, Z) >= max(screening.LEAST_WORK, checks)
     screens = for_labels and is_large and not has_small_classes
     kernel, columns = model.function.cross(X, Z, with_bounds=screens), np.arange(n_vectors)
 

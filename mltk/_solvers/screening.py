@@ -12,6 +12,7 @@ from .model import Model, pairs_of_classes
 from .multiclass import winners
 
 LEAST_ROWS, LEAST_WORK = 512, 1e8  # less work, in multiply-adds, does not repay the checks
+LEAST_WORK_PER_VALUE = 5000  # since every decision value has to be checked
 TRIAL_ROWS = 96
 # float32 costs half of float64 or less, and it is wasted on the rows that it does not settle.
 LEAST_SETTLED_SHARE = 0.6

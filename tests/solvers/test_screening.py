@@ -13,6 +13,7 @@ from mltk.svm import SVC, model_of
 @pytest.fixture(autouse=True)
 def screen_small_jobs(monkeypatch):
     monkeypatch.setattr(screening, "LEAST_WORK", 0)
+    monkeypatch.setattr(screening, "LEAST_WORK_PER_VALUE", 0)
 
 
 def near_the_boundary(model, X):

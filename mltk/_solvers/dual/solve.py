@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Indices
-from ..kernels.cached_kernel import cache_bytes_for
+from ..kernels.cached_kernel import cache_bytes_for, can_keep_columns
 from ..kernels.functions import Gram
 from ..parallel.budget import MemoryBudget
 from ..parallel.pool import CancelToken
@@ -88,5 +88,6 @@ def _column_bytes(batches: Sequence[tuple[Gram, Batch]], limit: int) -> int:
     wanted = (
         len(batch.pairs) * cache_bytes_for(gram.centred, batch.sizes.max(initial=0), limit)
         for gram, batch in batches
+        if len(batch.pairs) and can_keep_columns(batch.sizes.min(), limit)
     )
     return min(limit, sum(wanted))

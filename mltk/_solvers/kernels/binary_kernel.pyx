@@ -112,7 +112,8 @@ cdef class BinaryKernel(TiledKernel):
 
     def __init__(self, tiler, BinaryRows targets not None, BinaryRows sources not None, exponent):
         super().__init__(tiler, *binary_bounds(targets.starts.shape[0] - 1))
-        self.targets, self.sources, self.exponent = targets, sources, exponent
+        self.targets, self.sources = targets, sources
+        self.exponent = max(exponent, -2000)  # 2^-2000 is zero, and float32 must not overflow
         cdef Py_ssize_t mean_row = targets.features.shape[0] // max(1, self.n_targets)
         self.entry_work = LOOKUP_WORK + mean_row // FEATURES_PER_WORK
         cdef double t

@@ -1,6 +1,7 @@
 from ..arrays import Indices
 from .kernel import Kernel
 
+def can_keep_columns(n_rows: int, most_bytes: int) -> bool: ...
 def cache_bytes_for(kernel: Kernel, n_rows: int, most_bytes: int) -> int: ...
 
 class CachedKernel(Kernel):

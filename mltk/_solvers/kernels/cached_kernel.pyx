@@ -36,6 +36,11 @@ cdef struct Pass:            # over the held entries of some targets
     Py_ssize_t out_stride
 
 
+def can_keep_columns(Py_ssize_t n_rows, Py_ssize_t most_bytes):
+    """Whether a cache has room for one band of columns of so many rows."""
+    return n_rows * BAND * <Py_ssize_t>sizeof(float) <= min(most_bytes, MOST_BYTES)
+
+
 def cache_bytes_for(Kernel kernel not None, Py_ssize_t n_rows, Py_ssize_t most_bytes):
     """The size of a `CachedKernel` for problems of up to so many rows, or 0 if none would pay."""
     is_computed = isinstance(kernel, TiledKernel) and not isinstance(kernel, LinearKernel)

@@ -257,6 +257,11 @@ def _cheapest_kernel(
         return TiledKernel(integers or tiler)
     if integers:
         sides = dict.fromkeys([integers.integer_targets, integers.integer_sources])
-        bounds = integer_bounds(bounds, list(sides))
+        rounded = integer_bounds(bounds, list(sides))
+        # The certificate would take a bound of NaN for no error at all.
+        if np.isnan(rounded.roundoff).any():
+            integers = None
+        else:
+            bounds = rounded
     magnitude, roundoff = bounds.magnitude[-Z.shape[0] :], bounds.roundoff[: X.shape[0]]
     return TiledKernel(integers or tiler, magnitude, roundoff, bounds.suits_float32)

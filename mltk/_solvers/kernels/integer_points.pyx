@@ -38,6 +38,7 @@ cdef class IntegerPoints:
         self.steps, self.sums, self.squares, self.errors = np.empty((4, n_rows))
         cdef const double[::1] origin = np.full(size, lattice[0]) if lattice else points.centre
         cdef double scale = 1 / lattice[1] if lattice else points.scale, step = 1
+        cdef double unit = points.scale / scale if lattice else 1
         cdef double[:, ::1] room = np.zeros((2, round_up(size, 2 * BAND_WORDS)))
         cdef double* values = &room[0, 0]
         cdef const double* raw
@@ -50,7 +51,7 @@ cdef class IntegerPoints:
                 if self.bits == 16:
                     step = <float>max(LEAST_STEP, loops.least_step(values, size))
                 rounding = loops.round_row(values, size, step, self.bits, &self.words[i, 0])
-                self.steps[i] = step * (points.scale / scale)
+                self.steps[i] = step * unit
                 self.sums[i], self.squares[i] = rounding.sum, rounding.squares
                 self.errors[i] = self.steps[i] * sqrt(rounding.squared_error)
 

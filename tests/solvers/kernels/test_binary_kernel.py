@@ -81,3 +81,9 @@ def test_the_model_is_that_of_the_tiles_for_any_storage_and_threads(monkeypatch)
     monkeypatch.setattr(functions, "binary_rows", lambda tiler: None)
     assert_allclose(model.decision_function(X), values, atol=1e-11)
     assert_allclose(SVC(gamma=0.1, tol=1e-7).fit(X, y).decision_function(X), values, atol=1e-6)
+
+
+def test_a_gamma_beyond_float32_still_tells_equal_rows_from_others(level, worker):
+    X, rows = bits(700), np.arange(50)
+    found = replace(RBF, gamma=1e40).gram(X).centred.block(worker, rows, precise=False)
+    assert_allclose(found, (X[rows, None] == X[rows]).all(axis=2), atol=1e-7)

@@ -8,7 +8,7 @@ from mltk._solvers import KernelFunction
 from mltk._solvers.kernels import integers
 from mltk._solvers.kernels.integer_tiles import IntegerTiler
 from mltk.compare import kkt_violations
-from mltk.svm import SVC
+from mltk.svm import SVC, OneClassSVM
 
 
 @pytest.fixture(autouse=True)
@@ -109,3 +109,11 @@ def test_a_fit_is_certified_and_the_same_for_any_storage_and_threads(X):
     K = kernel_matrix(rbf_for(X), X[:200], one.support_vectors_)
     expected = K @ one.dual_coef_[0] + one.intercept_
     assert_allclose(one.decision_function(X[:200]), expected, atol=1e-11)
+
+
+@pytest.mark.parametrize("X", [pixels(700), reals(700)])
+def test_a_gamma_of_zero_makes_every_kernel_value_one(X):
+    kernel = KernelFunction("rbf", gamma=0.0).gram(X).centred
+    assert np.isfinite(kernel.roundoff).all()
+    model = OneClassSVM(gamma=0.0, cache_size=1).fit(X)
+    assert model.offset_[0] == pytest.approx(0.5 * len(X), abs=1e-3)
