@@ -14,7 +14,7 @@ cdef enum:  # rough costs, in multiply-adds
     STEP_WORK = 3000
     MEMBER_WORK = 10  # per step
 
-cdef double MOST_RELAXATION = 1.45
+cdef double MOST_RELAXATION = 1.25  # more than this slows smooth kernels on noisy labels
 cdef double DIRECT_STEPS = 0.55  # per variable that moves; it is 0.5 if each moves only once
 
 
