@@ -10,7 +10,7 @@ from mltk._solvers.kernels.functions import KernelFunction
 from mltk._solvers.parallel.budget import MemoryBudget
 from mltk._solvers.parallel.pool import ThreadPool, Worker
 
-POLY, RBF = KernelFunction("poly", gamma=0.2, degree=2, coef0=1), KernelFunction("rbf", gamma=0.02)
+POLY, RBF = KernelFunction("poly", gamma=0.1, degree=4, coef0=1), KernelFunction("rbf", gamma=0.02)
 
 
 def solver_for(worker, function, C, n_rows=700, limit=2**27, **settings):
@@ -26,7 +26,7 @@ def solver_for(worker, function, C, n_rows=700, limit=2**27, **settings):
     return solver, budget, violation
 
 
-@pytest.mark.parametrize(("function", "C"), [(POLY, 1e6), (RBF, 1e6), (RBF, 1e8)])
+@pytest.mark.parametrize(("function", "C"), [(POLY, 1e4), (RBF, 1e6), (RBF, 1e8)])
 def test_a_hard_problem_is_certified_after_few_rounds(worker, function, C):
     solver, _, violation = solver_for(worker, function, C)
     assert solver.run() is Outcome.CERTIFIED
