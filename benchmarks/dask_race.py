@@ -91,7 +91,7 @@ def estimate(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=360_000)
+    parser.add_argument("--rows", type=int, default=240_000, help="one thread should need a minute")
     parser.add_argument("--features", type=int, default=32)
     parser.add_argument("--workers", type=int, default=2)
     args = parser.parse_args()

@@ -15,7 +15,7 @@ from . import _tasks
 from ._cluster import MESSAGE_BYTES, Cluster
 
 # Costs, in multiply-adds of a tile.
-LEAST_PRODUCT_WORK = 4e9  # about twice a round trip through the scheduler
+LEAST_PRODUCT_WORK = 1.5e9  # about twice a round trip through the scheduler
 BYTE_WORK = 100  # sending one byte
 
 RUN_ROWS = 61  # rows are dealt in runs of a prime length, which no period of the data will match
