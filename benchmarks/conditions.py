@@ -3,7 +3,7 @@
 small        fits on scikit-learn's bundled data, and predicting one row, against scikit-learn
 probability  probability=True against a plain fit
 threads      one thread against the default, on a quiet machine and with one core kept busy
-scaling      time and memory for ten times the rows, on generated data
+scaling      time and memory for ten times the rows, up to a million
 levels       each instruction set that this processor has
 peak         the kernel's loops on one thread, against the matrix product of BLAS
 """
@@ -106,22 +106,39 @@ def threads(folder: Path) -> None:
         row(name, one, default, one / default, busy_one / busy_default)
 
 
-def fit_generated(n_rows: int) -> tuple[float, int, float]:
-    """The seconds, the support vectors, and the MB that the fit adds to a new process's peak."""
+def gaussians(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(n_rows, 10)), rng.integers(2, size=n_rows)
     X[:, 0] += 4.5 * y
+    return X, y
+
+
+def late_flights(path: Path, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    with np.load(path) as arrays:
+        rows = np.random.default_rng(0).permutation(len(arrays["delay"]))[:n_rows]
+        return scale(arrays["numbers"][rows].astype(float)), arrays["delay"][rows] > 15
+
+
+def measure_growth(label: str, make_data: Callable[[int], Any], n_rows: int) -> None:
+    """Print one fit's figures. It needs a new process, or the peak would be an earlier fit's."""
+    X, y = make_data(n_rows)
     model, before = mltk.svm.SVC(), peak_megabytes()
     [seconds] = best_times([partial(model.fit, X, y)], repeat=1 if n_rows > 1e5 else 3)
-    return seconds, len(model.support_), peak_megabytes() - before
+    n_vectors, after = len(model.support_), peak_megabytes()
+    cost, memory = 1e9 * seconds / (n_rows * n_vectors), (f"{after:.0f}", f"{after - before:.0f}")
+    row(f"{label}, {n_rows:,}", seconds, str(n_vectors), cost, *memory, model.kkt_violation_[0])
 
 
-def scaling(_: Path) -> None:
-    row("rows", "seconds", "vectors", "ns per r x v", "added MB")
-    for n in (5_000, 50_000, 500_000):
+def scaling(folder: Path) -> None:
+    row("rows", "seconds", "vectors", "ns per r x v", "peak MB", "added MB", "violation")
+    jobs = [("generated", gaussians, n) for n in (10_000, 100_000, 1_000_000)]
+    if (path := folder / "flights.npz").exists():
+        jobs += [("flights", partial(late_flights, path), n) for n in (32_735, 327_346)]
+    else:
+        print(f"Skipping flights: there is no {path}.")
+    for job in jobs:
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-            seconds, vectors, megabytes = pool.submit(fit_generated, n).result()
-        row(str(n), seconds, str(vectors), 1e9 * seconds / (n * vectors), megabytes)
+            pool.submit(measure_growth, *job).result()
 
 
 def levels(folder: Path) -> None:
