@@ -1,6 +1,7 @@
 """Settings for the tests, the docstrings' examples and the docs alike."""
 
 import os
+import signal
 import sys
 
 import pytest
@@ -9,6 +10,8 @@ os.environ["MPLBACKEND"] = "agg"  # no windows, in subprocesses either
 # Idle BLAS and OpenMP threads sleep at once. Spinning would take the core of another test worker.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# A shell's background job ignores Ctrl-C, and the tests that send it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
