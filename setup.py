@@ -34,8 +34,9 @@ CHECKS_BOUNDS = os.environ.get("MLTK_BOUNDS_CHECKS") == "1"
 # These follow the user's CFLAGS and LDFLAGS, and so override -Ofast, -ffast-math and their parts.
 # Only the loops may fuse a multiplication and an addition, which their error bounds allow for.
 COMMON_FLAGS = ["-fno-fast-math", "-include", STRICT_MATH, "-g1" if CHECKS_BOUNDS else "-g0"]
+LOOP_LEVEL = "-O1" if CHECKS_BOUNDS else "-O3"  # sanitized loops compile very slowly at -O3
 MODULE_FLAGS = ["-O2", *COMMON_FLAGS, "-ffp-contract=off"]
-LOOP_FLAGS = ["-O3", *COMMON_FLAGS, "-ffp-contract=fast", "-fvisibility=hidden", "-Wno-psabi"]
+LOOP_FLAGS = [LOOP_LEVEL, *COMMON_FLAGS, "-ffp-contract=fast", "-fvisibility=hidden", "-Wno-psabi"]
 MSVC_FLAGS = ["/std:c11", "/experimental:c11atomics", "/fp:precise", f"/FI{STRICT_MATH}", "/I."]
 # Without these, such flags link in code that sets the floating-point mode of the whole process.
 LINK_FLAGS = ["-O2", "-fno-fast-math", "-fno-unsafe-math-optimizations"]
