@@ -1,3 +1,8 @@
+import _thread
+import gc
+import threading
+from contextlib import contextmanager
+
 import pytest
 
 from mltk._solvers.parallel.pool import ThreadPool, Worker
@@ -16,3 +21,23 @@ def level(request):
 @pytest.fixture
 def worker():
     return Worker(ThreadPool(1), 0)
+
+
+@pytest.fixture
+def stopped_by_ctrl_c():
+    """A context that presses Ctrl-C after some seconds, and expects the KeyboardInterrupt."""
+
+    @contextmanager
+    def context(after):
+        timer = threading.Timer(after, _thread.interrupt_main)
+        gc.disable()  # Python drops an interrupt that lands in a finalizer of old garbage
+        timer.start()
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                yield
+        finally:
+            timer.cancel()
+            timer.join()
+            gc.enable()
+
+    return context

@@ -1,6 +1,5 @@
 """Progress, Ctrl-C, warnings, errors, and the use of the cores."""
 
-import _thread
 import multiprocessing
 import pickle
 import threading
@@ -44,15 +43,15 @@ def test_the_progress_bar_counts_every_fit(capsys, n_jobs):
         (200_000, 2, 0, "adaptive"),
     ],
 )
-def test_ctrl_c_stops_the_search_and_its_threads(n_jobs, n_rows, n_values, verbose, strategy):
+def test_ctrl_c_stops_the_search_and_its_threads(
+    stopped_by_ctrl_c, n_jobs, n_rows, n_values, verbose, strategy
+):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(n_rows, 8)), rng.integers(2, size=n_rows)
     model, grid = SVC(C=1e4, verbose=verbose), {"gamma": np.linspace(0.01, 0.02, n_values)}
     search = SVMSearchCV(model, grid, n_jobs=n_jobs, strategy=strategy)
     before = set(threading.enumerate())
-    timer = threading.Timer(1, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
+    with stopped_by_ctrl_c(after=1):
         search.fit(X, y)
     for thread in set(threading.enumerate()) - before:
         thread.join(10)

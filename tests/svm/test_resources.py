@@ -1,4 +1,3 @@
-import _thread
 import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -71,27 +70,21 @@ def test_a_problem_whose_kernel_matrix_would_take_two_terabytes():
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_ctrl_c_stops_a_fit_and_its_threads(n_classes):
+def test_ctrl_c_stops_a_fit_and_its_threads(stopped_by_ctrl_c, n_classes):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200_000, 8)), rng.integers(n_classes, size=200_000)
     model, before = SVC(C=1e4, n_threads=3), threading.active_count()
-    timer = threading.Timer(0.5, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
+    with stopped_by_ctrl_c(after=0.5):
         model.fit(X, y)
-    timer.join()
     assert threading.active_count() == before
     assert not hasattr(model, "classes_")
 
 
-def test_ctrl_c_stops_a_prediction_and_its_threads():
+def test_ctrl_c_stops_a_prediction_and_its_threads(stopped_by_ctrl_c):
     X = np.random.default_rng(0).normal(size=(1_000_000, 2))
     model, before = svm.OneClassSVM(n_threads=3).fit(X[:10]), threading.active_count()
     model.support_vectors_, model.dual_coef_ = X, np.ones((1, len(X)))
     model.n_support_ = np.array([len(X)])
-    timer = threading.Timer(0.3, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
+    with stopped_by_ctrl_c(after=0.3):
         model.predict(X)
-    timer.join()
     assert threading.active_count() == before

@@ -1,6 +1,5 @@
 """The linear estimators among scikit-learn's tools, on every form of input, and under stress."""
 
-import _thread
 import pickle
 import threading
 import tracemalloc
@@ -116,15 +115,12 @@ def test_extreme_values_end_in_a_finite_model_or_an_error(variant, n_features):
 
 
 @pytest.mark.parametrize("variant", ["hinge", "l1", "crammer-singer"])
-def test_ctrl_c_stops_a_fit_and_its_threads(variant):
+def test_ctrl_c_stops_a_fit_and_its_threads(stopped_by_ctrl_c, variant):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(4000, 1000)), rng.integers(50, size=4000)
     model, before = build(variant, C=1e4, tol=1e-12, n_threads=3), threading.active_count()
-    timer = threading.Timer(0.2, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
+    with stopped_by_ctrl_c(after=0.2):
         model.fit(X, y)
-    timer.join()
     assert threading.active_count() == before
     assert not hasattr(model, "classes_")
 
