@@ -77,7 +77,7 @@ sanitize-threads:
 	$(COPY)
 	$(TEST_COPY) $(SANITIZED) CFLAGS=-fsanitize=thread \
 		TESTS='tests/solvers tests/svm -k "(thread or resources) and not test_thread_count.py"' \
-		TEST_ENV='TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
+		TEST_ENV='TSAN_OPTIONS=halt_on_error=1:die_after_fork=0 OPENBLAS_NUM_THREADS=1 \
 			LD_PRELOAD=$(call library,libtsan.so)'
 
 aarch64:
