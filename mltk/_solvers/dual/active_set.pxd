@@ -29,6 +29,3 @@ cdef class ActiveSet:
     cpdef void shrink(self) noexcept nogil
     cdef void keep_only_nonzero(self) noexcept nogil
     cdef void restore(self) noexcept nogil
-    cdef Py_ssize_t _count_between(
-        self, const double* floor, const double* ceiling, Py_ssize_t stride
-    ) noexcept nogil

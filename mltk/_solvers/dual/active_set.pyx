@@ -9,7 +9,6 @@ from .variables cimport CAN_FALL, CAN_RISE, FREE, N_STATES, SECOND_GROUP, group_
 
 cdef enum:
     LEAST_DROP = 5  # a shrink drops at least 1/5, so all snapshots together hold under 5n values
-    SAMPLE_STRIDE = 15  # odd, so that it meets both variables of a regression's rows
 
 
 @cython.final
@@ -108,11 +107,10 @@ cdef class ActiveSet:
             ceiling[state] = INFINITY if state & CAN_RISE else self.highest[group_of(state)]
             if not state & FREE:
                 floor[state] = INFINITY
-        if self.size > 4 * SAMPLE_STRIDE ** 2:  # a sample shows when counting would be in vain
-            n_staying = SAMPLE_STRIDE * self._count_between(floor, ceiling, SAMPLE_STRIDE)
-            if (self.size - n_staying) * (LEAST_DROP + 1) < self.size:
-                return
-        n_staying = self._count_between(floor, ceiling, 1)
+        for k in range(self.size):
+            v = self.order[k]
+            state, gradient = self.variables.state[v], self.variables.gradient[v]
+            n_staying += (gradient >= floor[state]) & (gradient <= ceiling[state])
         if (self.size - n_staying) * LEAST_DROP < self.size:
             return
 
@@ -135,19 +133,6 @@ cdef class ActiveSet:
         for k in range(self.size):
             self.saved_variables[saved + k] = self.order[k]
             self.saved_values[saved + k] = self.variables.beta[self.order[k]]
-
-    cdef Py_ssize_t _count_between(
-        self, const double* floor, const double* ceiling, Py_ssize_t stride
-    ) noexcept nogil:
-        cdef Py_ssize_t k = 0, count = 0
-        cdef int state
-        cdef double gradient
-        while k < self.size:
-            state = self.variables.state[self.order[k]]
-            gradient = self.variables.gradient[self.order[k]]
-            count += (gradient >= floor[state]) & (gradient <= ceiling[state])
-            k += stride
-        return count
 
     cdef void keep_only_nonzero(self) noexcept nogil:
         """Before the first update: drop the variables at zero, whose gradient is that of zero."""

@@ -21,7 +21,6 @@ cdef class WorkingSet:
     cdef void adapt(self, Py_ssize_t n_changed, Py_ssize_t n_steps, Kernel kernel) noexcept nogil
     cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil
     cdef int _add_worst(self, Py_ssize_t count) except -1 nogil
-    cdef void _estimate_cutoffs(self, TopK* lists, Py_ssize_t n_lists) noexcept nogil
-    cdef void _offer_all(self, TopK* lists, Py_ssize_t n_lists, Py_ssize_t stride) noexcept nogil
+    cdef void _offer_all(self, TopK* lists, Py_ssize_t n_lists) noexcept nogil
     cdef void _add_scattered(self) noexcept nogil
     cdef inline void _add(self, Py_ssize_t v) noexcept nogil

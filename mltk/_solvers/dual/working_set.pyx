@@ -5,7 +5,7 @@ few of a block's members move, violators from all over the data therefore get mo
 """
 
 cimport cython
-from libc.math cimport INFINITY, nextafter, sqrt
+from libc.math cimport INFINITY, sqrt
 
 import numpy as np
 
@@ -18,7 +18,6 @@ cdef enum:
     SIZE_STEP = 64   # whole tiles, so that little of a block is padding
     FIRST_SIZE = 128
     TRIES_PER_PLACE = 8
-    SAMPLE_STRIDE = 7
     SMALL_SIZE = 384   # a block of this size costs little with any kernel
     SELECT_WORK = 200  # in multiply-adds: a round's passes over one active variable,
     STORE_WORK = 10    # and keeping one entry of a block
@@ -110,27 +109,14 @@ cdef class WorkingSet:
                 room + 2 * quota * end, 0, quota,
                 -self.active.highest[end // 2] if end % 2 else self.active.lowest[end // 2],
             )
-        if quota > 4 * SAMPLE_STRIDE:
-            self._estimate_cutoffs(lists, n_lists)
-        self._offer_all(lists, n_lists, 1)
+        self._offer_all(lists, n_lists)
         for end in range(n_lists):
             for k in range(lists[end].size):
                 self._add(lists[end].items[k].variable)
         return 0
 
-    cdef void _estimate_cutoffs(self, TopK* lists, Py_ssize_t n_lists) noexcept nogil:
-        """Raise the cutoffs to what about 1.4 quotas would pass, judging by a sample."""
-        cdef Py_ssize_t end, quota = lists[0].quota
-        for end in range(n_lists):
-            lists[end].quota = 2 + quota * 7 // 5 // SAMPLE_STRIDE
-        self._offer_all(lists, n_lists, SAMPLE_STRIDE)
-        for end in range(n_lists):
-            if lists[end].size == lists[end].quota:  # scores that tie with the last must pass too
-                lists[end].cutoff = nextafter(lists[end].cutoff, -INFINITY)
-            lists[end].size, lists[end].quota = 0, quota
-
-    cdef void _offer_all(self, TopK* lists, Py_ssize_t n_lists, Py_ssize_t stride) noexcept nogil:
-        """Find the best of every `stride`-th active variable that is not yet a member."""
+    cdef void _offer_all(self, TopK* lists, Py_ssize_t n_lists) noexcept nogil:
+        """Find the best of the active variables that are not yet members."""
         cdef double[2 * N_STATES] penalty  # by state, and then for members
         cdef double sign
         cdef Py_ssize_t end, k, v
@@ -141,12 +127,11 @@ cdef class WorkingSet:
                 penalty[state] = penalty[N_STATES + state] = -INFINITY
                 if group_of(state) == end // 2 and state & (CAN_FALL if end % 2 else CAN_RISE):
                     penalty[state] = 0
-            top, sign, k = lists[end], -1 if end % 2 else 1, 0
-            while k < self.active.size:
+            top, sign = lists[end], -1 if end % 2 else 1
+            for k in range(self.active.size):
                 v = self.active.order[k]
                 state = self.variables.state[v] + N_STATES * self.is_member[v]
                 offer(&top, v, penalty[state] + sign * self.variables.gradient[v])
-                k += stride
             keep_top_scores(&top)
             lists[end] = top
 
