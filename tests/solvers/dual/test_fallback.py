@@ -26,7 +26,7 @@ def solver_for(worker, function, C, n_rows=700, limit=2**27, **settings):
     return solver, budget, violation
 
 
-@pytest.mark.parametrize(("function", "C"), [(POLY, 1e4), (RBF, 1e6), (RBF, 1e8)])
+@pytest.mark.parametrize(("function", "C"), [(POLY, 1e4), (RBF, 1e7), (RBF, 1e8)])
 def test_a_hard_problem_is_certified_after_few_rounds(worker, function, C):
     solver, _, violation = solver_for(worker, function, C)
     assert solver.run() is Outcome.CERTIFIED
