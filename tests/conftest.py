@@ -23,6 +23,20 @@ def worker():
     return Worker(ThreadPool(1), 0)
 
 
+@pytest.fixture(scope="module")
+def cluster(request):
+    """A Dask cluster on loopback, with the test module's `N_WORKERS` worker processes."""
+    import dask
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),  # restarts may be slow
+        LocalCluster(n_workers=request.module.N_WORKERS, threads_per_worker=1, **options) as local,
+    ):
+        yield local
+
+
 @pytest.fixture
 def stopped_by_ctrl_c():
     """A context that presses Ctrl-C after some seconds, and expects the KeyboardInterrupt."""

@@ -5,7 +5,7 @@ import os
 import joblib
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from search_support import GRID, assert_same_scores, classes, prefixed
 from sklearn.base import clone
 from sklearn.metrics import get_scorer
@@ -20,13 +20,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::R
 X, y = classes(600)
 N_WORKERS, N_SPLITS = 2, 4
 N_FITS = 6 * N_SPLITS
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=N_WORKERS, threads_per_worker=1, **options) as local:
-        yield local
 
 
 @pytest.fixture

@@ -8,12 +8,11 @@ import threading
 import time
 from collections import Counter
 
-import dask
 import numpy as np
 import psutil
 import pytest
 import scipy.sparse as sp
-from distributed import Client, LocalCluster
+from distributed import Client
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
@@ -36,16 +35,6 @@ WEIGHTS = rng.integers(0, 3, len(X))
 
 def labels(n_classes):
     return TARGETS.argsort().argsort() * n_classes // len(X)
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with (
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),  # restarts may be slow
-        LocalCluster(n_workers=N_WORKERS, threads_per_worker=1, **options) as local,
-    ):
-        yield local
 
 
 @pytest.fixture
