@@ -143,6 +143,7 @@ def climb(library: str, solver: Any, job: Job, data: Any, optimum: float, pipe: 
     """Send (seconds, excess) per tolerance, until one is accurate enough. Runs in a child."""
     warnings.simplefilter("ignore")
     fits = ladder(library, solver, job, *data)
+    pipe.send("ready")
     for fit in fits:
         seconds, W = timed(fit)
         excess = job.objective(W, *data) / optimum - 1
@@ -162,7 +163,8 @@ def measure(library: str, job: Job, data: Any, optimum: float) -> tuple[float, f
         theirs.close()
         seconds, excess = CAP, np.inf
         with suppress(EOFError):
-            while ours.poll(CAP + 8):  # with time to start and to convert the data
+            ours.recv()  # starting and converting the data do not count towards the cap
+            while ours.poll(CAP + 1):
                 seconds, excess = ours.recv()
         child.kill()
         child.join()

@@ -78,6 +78,9 @@ def build(monkeypatch, tmp_path):
     ],
 )
 def test_unsafe_flags_change_neither_the_arithmetic_nor_the_process(build, compiler, flags):
+    needs(compiler)
+    if platform.machine() not in subprocess.check_output([compiler, "-dumpmachine"], text=True):
+        pytest.skip(f"this Python cannot load what {compiler} builds")
     subprocess.run([sys.executable, "-S", "-c", USE_PROBE, build(compiler, flags)], check=True)
 
 
