@@ -29,9 +29,8 @@ def cluster(request):
     import dask
     from distributed import LocalCluster
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    # The scheduler serves HTTP even without a dashboard, and two clusters cannot share its port.
-    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    # With no dashboard address, the scheduler still takes a fixed port, and two clusters collide.
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),  # restarts may be slow
         LocalCluster(n_workers=request.module.N_WORKERS, threads_per_worker=1, **options) as local,
