@@ -82,13 +82,17 @@ class Cluster:
 
     def map(self, name: str, function: Callable[..., Any], *inputs: Sequence[Any]) -> list[Future]:
         """Run the function on each set of inputs, where those are. It takes one message."""
-        n_tasks, pieces = len(inputs[0]), [pickle.dumps(function, pickle.HIGHEST_PROTOCOL)]
+        call, pieces = self._call, [pickle.dumps(function, pickle.HIGHEST_PROTOCOL)]
         # Dask disregards where the inputs are for a large group of tasks, so each call has its own.
         group = _new_key(name)
-        keys = [(group, index) for index in range(n_tasks)]
-        futures: list[Future] = self._client.map(
-            self._call, [__version__] * n_tasks, [pieces] * n_tasks, *inputs, key=keys
-        )
+        keys = [(group, index) for index in range(len(inputs[0]))]
+
+        def task(*arguments: Any) -> Any:
+            return call(__version__, pieces, *arguments)
+
+        # Without a token of its own, Dask would hash the function's data, which is slow.
+        task.__dask_tokenize__ = lambda: group  # type: ignore[attr-defined]
+        futures: list[Future] = self._client.map(task, *inputs, key=keys)
         self._futures.update(futures)
         return futures
 

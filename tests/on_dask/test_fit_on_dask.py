@@ -1,5 +1,6 @@
 """`fit_on_dask` on a real cluster of worker processes, which listens on loopback alone."""
 
+import hashlib
 import os
 import pickle
 import signal
@@ -7,6 +8,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import psutil
@@ -124,6 +126,20 @@ def test_one_problem_is_sharded(client, sent, estimator):
     y = labels(2) if is_classifier(estimator) else TARGETS
     assert_as_local(estimator.set_params(**SMALL_CACHE), X, y, WEIGHTS, atol=2 * estimator.tol)
     assert counts(sent).keys() == {"shard", "product"}
+
+
+def test_dask_does_not_hash_the_data_of_a_round(client, monkeypatch):
+    """It would do so on the driver, for every task of every round."""
+    md5, n_hashed = hashlib.md5, [0]
+
+    def counted(data=b"", **options):
+        n_hashed.append(len(data))
+        return md5(data, **options)
+
+    monkeypatch.setattr(hashlib, "md5", counted)
+    futures = _cluster.Cluster(client).map("product", partial(np.take, X), [0, 7])
+    assert client.gather(futures) == [X[0, 0], X[1, 1]]
+    assert max(n_hashed) < X.nbytes
 
 
 @pytest.mark.parametrize(
