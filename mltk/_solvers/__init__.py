@@ -74,6 +74,7 @@ from .parallel.threads import default_thread_count, thread_scope
 from .prediction import PathValues, decision_values, map_values
 from .report import Failure, Report
 from .task import Options, Task, WarmStart
+from .trainer import KernelTrainer
 from .training import Fit, train, train_batch, train_path
 
 __all__ = [  # noqa: RUF022
@@ -87,5 +88,5 @@ __all__ = [  # noqa: RUF022
     "largest_feasible_nu", "map_values", "measures_between", "one_vs_rest_scores", "pairs_in_order",
     "pairs_of_classes", "probabilities", "problem_costs", "renumbered", "rounding_in_plain_form",
     "row_moments", "runs_of", "solve_all", "stratified_folds", "thread_scope", "train",
-    "train_batch", "train_path", "weight_vectors", "widened", "winners",
+    "train_batch", "train_path", "weight_vectors", "widened", "winners", "KernelTrainer",
 ]  # fmt: skip

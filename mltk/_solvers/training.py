@@ -211,7 +211,7 @@ def _gather(task: Task, batch: Batch, beta: Floats) -> tuple[Indices, Indices, F
     """A model's `support`, `class_sizes` and `coef`."""
     rows = batch.rows
     if task.svm_type.endswith("svr"):  # the two variables of a row add up
-        rows, beta = rows[::2], beta[:, ::2] + beta[:, 1::2]
+        rows, beta = rows[::2].copy(), beta[:, ::2] + beta[:, 1::2]
     used = np.flatnonzero(beta.any(axis=0))
     if len(used) < len(rows):
         rows, beta = rows[used], beta.take(used, axis=1)
