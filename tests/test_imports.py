@@ -80,7 +80,7 @@ def test_the_parts_of_the_solver_import_only_those_below_them():
     below = {"simd": set(), "parallel": set(), "kernels": {"simd", "parallel", "arrays"}}
     below["linalg"] = below["kernels"]
     below["interior"] = {"linalg", "kernels", *below["kernels"]}
-    below["dual"] = {"interior", "kernels", *below["kernels"]}
+    below["dual"] = {"interior", "linalg", "kernels", *below["kernels"]}
     for part, allowed in below.items():
         for path in (each for each in SOURCES if each.parent == ROOT / "mltk" / "_solvers" / part):
             names = [name for name in imports_of(path) if name.startswith("mltk.")]

@@ -1,5 +1,5 @@
 from .block cimport Block
-from .factor cimport Factor
+from ..linalg.factor cimport Factor
 from ..parallel.memory cimport WorkArea
 from .variables cimport MAX_GROUPS
 

@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy, memset
 
 from .block cimport group_at, is_free, move_gradients, place
-from .factor cimport factor_row, leave_out, plan_factor, solve_in_place
+from ..linalg.factor cimport LEAVE_OUT, factor_row, leave_out, plan_factor, solve_in_place
 from ..parallel.memory cimport cut, release, reserve
 from ..simd.dispatch cimport is_precise, real, unit_roundoff
 
@@ -48,7 +48,7 @@ cdef void factorise(Newton newton, const real* matrix) noexcept nogil:
     cdef const real* own
     cdef const real* anchors
     cdef double* row
-    memset(newton.slope, 0, newton.factor.stride * sizeof(double))
+    memset(newton.slope, 0, newton.factor.width * sizeof(double))
     for i in range(size):
         k = newton.positions[i]
         anchor = newton.anchors[group_at(newton.block, k)]
@@ -59,12 +59,13 @@ cdef void factorise(Newton newton, const real* matrix) noexcept nogil:
         for j in range(MAX_GROUPS):
             anchor = max(0, newton.anchors[j])
             at_anchor[j] = <double>own[anchor] - anchors[anchor]
-        row = newton.factor.rows + i * newton.factor.stride
+        newton.factor.offsets[i] = i * newton.factor.width
+        row = newton.factor.data + newton.factor.offsets[i]
         for j in range(i, size):
             k = newton.positions[j]
             row[j] = (<double>own[k] - anchors[k]) - at_anchor[group_at(newton.block, k)]
         row[i] += ridge
-        factor_row(&newton.factor, i, ridge / 2)
+        factor_row(&newton.factor, 0, i, ridge / 2, LEAVE_OUT)
 
 
 cdef void move_block(Newton newton, real* matrix) noexcept nogil:
@@ -152,8 +153,8 @@ cdef class Newton:
         self.factor = plan_factor(size, cursor)
         self.positions = <Py_ssize_t*>cut(cursor, size * sizeof(Py_ssize_t))
         self.values = <double*>cut(cursor, size * sizeof(double))
-        self.slope = <double*>cut(cursor, self.factor.stride * sizeof(double))
-        self.direction = <double*>cut(cursor, self.factor.stride * sizeof(double))
+        self.slope = <double*>cut(cursor, self.factor.width * sizeof(double))
+        self.direction = <double*>cut(cursor, self.factor.width * sizeof(double))
 
     cdef Py_ssize_t _minimise(self) noexcept nogil:
         """Take projected steps until optimal or an anchor meets a bound, and count them."""
@@ -162,8 +163,8 @@ cdef class Newton:
         cdef double length, limit, ascent
         cdef int group
         while blocker >= 0 and n_iterations < MAX_SIZE // 2:
-            memcpy(self.direction, self.slope, self.factor.stride * sizeof(double))
-            solve_in_place(&self.factor, self.direction)
+            memcpy(self.direction, self.slope, self.factor.width * sizeof(double))
+            solve_in_place(&self.factor, self.direction, 1)
             ascent = self.factor.loops.dot(self.slope, self.direction, self.factor.size)
             n_iterations += 1
             if not 0 < ascent < INFINITY:

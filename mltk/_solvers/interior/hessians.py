@@ -6,8 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, Indices
 from ..kernels.kernel import Kernel
-from ..linalg.cholesky import Cholesky, padded
-from ..linalg.matrix_product import subtract_product
+from ..linalg import PackedCholesky, padded, subtract_product
 from ..parallel.pool import Worker
 
 
@@ -33,7 +32,7 @@ class DenseHessian:
 
     def __init__(self, kernel: Kernel, worker: Worker, rows: Indices) -> None:
         self._kernel, self._worker, self._rows = kernel, worker, rows
-        self._cholesky = Cholesky(worker, len(rows))
+        self._cholesky = PackedCholesky(worker, len(rows))
 
     def multiply(self, vector: Floats) -> Floats:
         used = np.flatnonzero(vector)
@@ -64,7 +63,7 @@ class LowRankHessian:
     def __init__(self, worker: Worker, factor: Floats, size: int) -> None:
         self._worker, self._data, self._factor = worker, factor.reshape(-1), factor[:, :size]
         self._starts = np.arange(len(factor)) * factor.shape[1]
-        self._cholesky = Cholesky(worker, len(factor))
+        self._cholesky = PackedCholesky(worker, len(factor))
         self._block, self._weights = np.arange(size), np.ones(size)
 
     def multiply(self, vector: Floats) -> Floats:

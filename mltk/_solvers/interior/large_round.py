@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
 from ..kernels.kernel import Kernel
-from ..linalg.cholesky import Cholesky, padded
+from ..linalg import PackedCholesky, padded
 from ..parallel.budget import MemoryBudget
 from ..parallel.pool import Worker
 from .hessians import DenseHessian, Hessian, LowRankHessian
@@ -107,7 +107,7 @@ class LargeRound:
         rows = np.unique(state.rows[state.can_move])
         # Errors of random sign in the kernel add up like the 2-norm of the variables' changes.
         harmless = state.tolerance / 4 / np.sqrt(np.square(state.upper - state.lower).sum())
-        n_entries = max_rank * padded(len(rows)) + Cholesky.n_entries(max_rank)
+        n_entries = max_rank * padded(len(rows)) + PackedCholesky.n_entries(max_rank)
         with self.budget.held(n_entries * ENTRY_BYTES, self.worker):
             # A sample's rank is no higher, and is much cheaper to find too high.
             stride = len(rows) // (3 * max_rank)
@@ -123,7 +123,7 @@ class LargeRound:
         self, state: State, candidates: Indices, allowance: float
     ) -> Indices | None:
         """The candidates' rows that are most likely to move, if the work allows enough of them."""
-        largest = min(state.n_rows, Cholesky.largest_size(self.budget.limit / ENTRY_BYTES))
+        largest = min(state.n_rows, PackedCholesky.largest_size(self.budget.limit / ENTRY_BYTES))
         if largest < 2 or self._dense_work(min(LEAST_ROWS, largest)) > allowance:
             return None
         candidates = candidates[state.can_move[candidates]]
@@ -139,7 +139,7 @@ class LargeRound:
 
     def solve_dense(self, rows: Indices) -> Move:
         """Solve for the variables of these rows, while the others stay where they are."""
-        with self.budget.held(Cholesky.n_entries(len(rows)) * ENTRY_BYTES, self.worker):
+        with self.budget.held(PackedCholesky.n_entries(len(rows)) * ENTRY_BYTES, self.worker):
             hessian = DenseHessian(self.kernel, self.worker, rows)
             return self._solve(rows, hessian, self._dense_work(len(rows)))
 

@@ -4,9 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Indices
 from ..kernels.kernel import Kernel
-from ..linalg.cholesky import padded
-from ..linalg.matrix_product import subtract_product
-from ..linalg.triangular import PADDING, substitute
+from ..linalg import PADDING, padded, substitute, subtract_product
 from ..parallel.pool import Worker
 
 N_CANDIDATES = 2 * PADDING  # pivots tried at a time

@@ -1,15 +1,15 @@
-"""The steps of a blocked Cholesky factorisation, H = U'U, other than its matrix product.
+"""The steps of a packed Cholesky factorisation, H = U'U, other than its matrix product.
 
 They work on bands: a few rows of U, whose width is padded to a multiple of `PADDING`.
 """
 
-from libc.math cimport INFINITY, sqrt
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 import numpy as np
 
 from ..parallel.pool cimport Loop, Worker
-from ..simd.dispatch cimport Loops, loops_for
+from ..simd.dispatch cimport Loops, loops_for, round_up
+from .factor cimport LEAVE_OUT, Factor, factor_row, solve_in_place
 
 cdef enum:
     STRIP = 32           # columns: a whole number of tiles with any instruction set
@@ -34,23 +34,15 @@ cdef int check_band(const double[:, ::1] band) except -1:
 def factorise_square(double[:, ::1] band):
     """Turn the band's leading square into its factor. Return whether it is positive definite."""
     check_band(band)
-    cdef const Loops* loops = loops_for(True)
-    cdef Py_ssize_t height = band.shape[0], width = (height + STRIP - 1) // STRIP * STRIP
     cdef Py_ssize_t[MOST_ROWS] offsets
-    cdef double[MOST_ROWS] weights
-    cdef Py_ssize_t i, k, first
-    cdef double scale
+    cdef double[MOST_ROWS] scratch
+    cdef Py_ssize_t height = band.shape[0], width = round_up(height, STRIP), i
+    cdef double* data = &band[0, 0]
+    cdef Factor factor = Factor(loops_for(True), width, width, data, &offsets[0], &scratch[0])
     for i in range(height):
-        offsets[i], first = i * band.shape[1], i & -loops.lanes
-        for k in range(i):
-            weights[k] = -band[k, i]
-        loops.add_rows(&band[i, first], width - first, &band[0, first], offsets, weights, i)
-        if not 0 < band[i, i] < INFINITY:
+        offsets[i] = i * band.shape[1]
+        if not factor_row(&factor, 0, i, 0, LEAVE_OUT):
             return False
-        scale = 1 / sqrt(band[i, i])
-        memset(&band[i, 0], 0, i * sizeof(double))
-        for k in range(i, width):
-            band[i, k] *= scale
     return True
 
 
@@ -97,29 +89,15 @@ def substitute(
         worker.run(Loop(substitute_chunk, &job, n_chunks, height * STRIP * sizeof(double)))
 
 
-def solve_in_place(const double[::1] data, const Py_ssize_t[::1] offsets, double[:, ::1] vectors):
-    """Multiply each padded row of `vectors` by the inverse of U'U.
-
-    U[i, j] is data[offsets[i] + j], and is zero from the start of i's band up to the diagonal.
-    """
-    cdef const Loops* loops = loops_for(True)
-    cdef Py_ssize_t size = offsets.shape[0], width = vectors.shape[1], i, v, first
-    cdef const double* row
-    cdef double value, weight
-    if width != (size + STRIP - 1) // STRIP * STRIP:
-        raise ValueError("The vectors are not padded like the factor.")
-    with nogil:
-        for i in range(size):
-            first = i & -loops.lanes
-            for v in range(vectors.shape[0]):
-                value = vectors[v, i] / data[offsets[i] + i]
-                weight = -value
-                loops.add_rows(
-                    &vectors[v, first], width - first, &data[0] + first, &offsets[i], &weight, 1
-                )
-                vectors[v, i] = value
-        for i in range(size - 1, -1, -1):
-            row = &data[offsets[i] + i]
-            for v in range(vectors.shape[0]):
-                value = vectors[v, i] - loops.dot(row + 1, &vectors[v, i] + 1, size - i - 1)
-                vectors[v, i] = value / row[0]
+def solve_bands(double[::1] data, Py_ssize_t[::1] offsets, vectors):
+    """Each row of `vectors` times the inverse of U'U, where U[i, j] is data[offsets[i] + j]."""
+    cdef Py_ssize_t size = offsets.shape[0], width = round_up(size, STRIP)
+    result = np.zeros((2, len(vectors), width))
+    result[0, :, :size] = vectors
+    cdef double[:, :, ::1] x = result
+    cdef Factor factor
+    if size:
+        factor = Factor(loops_for(True), size, width, &data[0], &offsets[0], &x[1, 0, 0])
+        with nogil:
+            solve_in_place(&factor, &x[0, 0, 0], x.shape[1])
+    return result[0, :, :size]

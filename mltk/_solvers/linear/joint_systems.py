@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats
-from .cholesky import Cholesky
+from ..linalg import DenseCholesky
 from .design import Design
 from .products import add_column_products, row_products, symmetric_zeros
 from .systems import (
@@ -55,7 +55,7 @@ def joint_direction(
             return direction
     if by_rows < by_columns:
         return solve_by_rows(rows, weights, held, right)
-    factor = Cholesky(joint_gram(rows, held_weights, means), 1, 1, rows.worker)
+    factor = DenseCholesky(joint_gram(rows, held_weights, means), 1, 1, rows.worker)
     return factor.solve(right.ravel()).reshape(right.shape)
 
 
@@ -104,7 +104,7 @@ def solve_by_rows(rows: Design, weights: Floats, held: NDArray[np.bool_], right:
     products[:, : len(owners)] *= row_products(rows, np.ones(rows.n_columns))[
         np.ix_(owners, owners)
     ]
-    factor = Cholesky(products, 1, 1 / weights[owners], rows.worker)
+    factor = DenseCholesky(products, 1, 1 / weights[owners], rows.worker)
     solved = factor.solve((multiply(rows, right)[owners] * contrasts).sum(axis=1))
     by_class = np.zeros(held.shape)
     np.add.at(by_class, owners, solved[:, None] * contrasts)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from ..linalg import DenseCholesky
 from ..parallel.pool import Worker
-from .cholesky import Cholesky
 from .design import Design, dot
 from .lasso_sweeps import sweep_columns, sweep_matrix
 from .products import row_products
@@ -114,7 +114,7 @@ def best_step(x: Floats, direction: Floats, slope: float, curvature: float) -> f
 def solve_support(hessian: Floats, slopes: Floats, x: Floats, worker: Worker) -> None:
     """Minimise over the non-zero weights, in place. One that reaches zero stays there."""
     support = np.flatnonzero(x)
-    factor = Cholesky(submatrix(hessian, support), 1, np.finfo(float).tiny, worker)
+    factor = DenseCholesky(submatrix(hessian, support), 1, np.finfo(float).tiny, worker)
     moved = x[support]
     downhill = -(slopes[support] + np.sign(moved))
     for _ in support:

@@ -6,9 +6,10 @@ A symmetric matrix here is an array from `symmetric_zeros`. Only its upper trian
 from libc.math cimport fabs, sqrt
 from libc.string cimport memset
 
+from ..linalg.outer_products cimport DEPTH, add_panel, append_row, count_panels, packed_bytes
 from ..parallel.memory cimport reserve
 from ..parallel.pool cimport Loop
-from ..simd.dispatch cimport loops_for, round_up
+from ..simd.dispatch cimport Loops, OuterProducts, loops_for, round_up
 from .design cimport (
     DENSE,
     Design,
@@ -102,13 +103,6 @@ def row_products(Design design, const double[::1] weights):
                 Loop(multiply_sparse_rows, &task, task.n_chunks, 8 * weights.shape[0])
             )
     return result
-
-
-cdef void add_panel(const void* packed, Py_ssize_t chunk, char* _) noexcept nogil:
-    """One panel of float64 `OuterProducts`. The last is the tallest, so it goes first."""
-    cdef const OuterProducts* products = <const OuterProducts*>packed
-    cdef const Loops* loops = loops_for(True)
-    loops.add_outer_products(products, count_panels(loops, products.order) - 1 - chunk)
 
 
 cdef void add_chunk_of_rows(const void* context, Py_ssize_t chunk, char* scratch) noexcept nogil:

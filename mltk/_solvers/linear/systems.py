@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Indices
-from .cholesky import Cholesky
+from ..linalg import DenseCholesky
 from .column_gram import ColumnGram
 from .design import Design, dot
 from .products import row_products, symmetric_zeros
@@ -129,12 +129,14 @@ class NewtonSystem:
 
     def _by_columns(self, curvatures: Floats, stiffness: float, right: Floats) -> Floats:
         self.gram = self.gram or ColumnGram(self.design, None, self.precise)
-        return Cholesky(self.gram.update(curvatures), stiffness, 1, self.design.worker).solve(right)
+        return DenseCholesky(self.gram.update(curvatures), stiffness, 1, self.design.worker).solve(
+            right
+        )
 
 
 def by_woodbury(rows: Design, products: Floats, weights: Floats, right: Floats) -> Floats:
     """The solution by Woodbury's identity, given the Gram matrix of the rows."""
-    factor = Cholesky(products, 1, 1 / weights, rows.worker)
+    factor = DenseCholesky(products, 1, 1 / weights, rows.worker)
     return right - rows.combine(factor.solve(rows.multiply(right)))
 
 

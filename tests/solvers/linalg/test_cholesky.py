@@ -3,8 +3,7 @@ import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose
 
-from mltk._solvers.linalg.cholesky import Cholesky
-from mltk._solvers.linalg.matrix_product import subtract_product
+from mltk._solvers.linalg import DenseCholesky, PackedCholesky, subtract_product
 
 
 def filling_from(H):
@@ -23,7 +22,7 @@ def test_solutions_match_lapack(level, worker, size):
         rng.uniform(1, 2, size),
         rng.random((2, size)),
     )
-    cholesky = Cholesky(worker, size + 5)
+    cholesky = PackedCholesky(worker, size + 5)
     assert cholesky.factorise(filling_from(A @ A.T), diagonal)
     expected = scipy.linalg.solve(A @ A.T + np.diag(diagonal), rights.T, assume_a="pos").T
     assert_allclose(cholesky.solve(rights), expected, atol=1e-11)
@@ -32,13 +31,13 @@ def test_solutions_match_lapack(level, worker, size):
 @pytest.mark.parametrize("bad", [-1, 0, np.nan, np.inf])
 def test_a_matrix_that_is_not_positive_definite_is_reported(worker, bad):
     diagonal = np.r_[np.ones(150), bad]
-    assert not Cholesky(worker, 151).factorise(filling_from(np.zeros((151, 151))), diagonal)
+    assert not PackedCholesky(worker, 151).factorise(filling_from(np.zeros((151, 151))), diagonal)
 
 
 @pytest.mark.parametrize("n_entries", [100, 1e4, 2.5e7])
 def test_the_largest_size_is_the_last_that_fits(n_entries):
-    size = Cholesky.largest_size(n_entries)
-    assert Cholesky.n_entries(size) <= n_entries < Cholesky.n_entries(size + 1)
+    size = PackedCholesky.largest_size(n_entries)
+    assert PackedCholesky.n_entries(size) <= n_entries < PackedCholesky.n_entries(size + 1)
 
 
 @pytest.mark.parametrize("depth", [0, 193, 3100])
@@ -51,3 +50,27 @@ def test_a_weighted_product_of_chosen_columns(level, worker, depth, is_contiguou
     expected = out - (M[:depth, lefts].T * weights) @ M[:depth, rights]
     subtract_product(worker, out, M.ravel(), np.arange(depth) * 170, lefts, rights, weights)
     assert_allclose(out, expected, atol=1e-10)
+
+
+def padded_square(H):
+    return np.pad(H, [(0, 0), (0, -len(H) % 64)])
+
+
+@pytest.mark.parametrize("size", [1, 9, 32, 33, 150])
+def test_a_dense_factor_solves_for_the_variables_that_are_left(level, worker, size):
+    rng = np.random.default_rng(size)
+    A, ridge, right = rng.normal(size=(size, 40)), rng.uniform(1, 2, size), rng.random(size)
+    cholesky = DenseCholesky(padded_square(np.triu(A @ A.T)), 3, ridge, worker)
+    H, kept = 3 * A @ A.T + np.diag(ridge), np.ones(size, dtype=bool)
+    for dropped in rng.permutation(size)[:6]:
+        expected = np.zeros(size)
+        expected[kept] = np.linalg.solve(H[np.ix_(kept, kept)], right[kept])
+        assert_allclose(cholesky.solve(right), expected, atol=1e-11)
+        cholesky.leave_out(dropped)
+        kept[dropped] = False
+
+
+def test_a_dense_factor_points_downhill_when_rounding_hides_the_ridge(worker):
+    rng = np.random.default_rng(0)
+    A, right = 1e12 * rng.normal(size=(70, 3)), rng.normal(size=70)
+    assert 0 < right @ DenseCholesky(padded_square(A @ A.T), 1, 1, worker).solve(right) < np.inf

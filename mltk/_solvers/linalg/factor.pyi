@@ -1,7 +1,7 @@
 from ..arrays import Floats
 from ..parallel.pool import Worker
 
-class Cholesky:
+class DenseCholesky:
     def __init__(
         self, matrix: Floats, scale: float, ridge: float | Floats, worker: Worker
     ) -> None: ...

@@ -1,4 +1,6 @@
-from ..simd.dispatch cimport Loops, OuterProducts
+# Rows packed into panels, whose outer products are added to the upper triangle of a matrix.
+
+from ..simd.dispatch cimport Loops, OuterProducts, loops_for
 
 cdef enum:
     DEPTH = 128  # rows that are packed at a time; one panel of them fits the L1 cache
@@ -21,4 +23,8 @@ cdef inline void append_row(
     packed.depth += 1
 
 
-cdef void add_panel(const void* packed, Py_ssize_t chunk, char* scratch) noexcept nogil
+cdef inline void add_panel(const void* packed, Py_ssize_t chunk, char* _) noexcept nogil:
+    """One panel of float64 `OuterProducts`. The last is the tallest, so it goes first."""
+    cdef const OuterProducts* products = <const OuterProducts*>packed
+    cdef const Loops* loops = loops_for(True)
+    loops.add_outer_products(products, count_panels(loops, products.order) - 1 - chunk)

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats
 from ..parallel.pool import Worker
 from .matrix_product import subtract_product
-from .triangular import BAND_HEIGHT, PADDING, factorise_square, solve_in_place, substitute
+from .triangular import BAND_HEIGHT, PADDING, factorise_square, solve_bands, substitute
 
 
 def padded(size: int) -> int:
@@ -17,7 +17,7 @@ def padded(size: int) -> int:
     return -(-size // PADDING) * PADDING
 
 
-class Cholesky:
+class PackedCholesky:
     """The upper triangle U of H = U'U, in bands of rows: half the memory of a square."""
 
     def __init__(self, worker: Worker, capacity: int) -> None:
@@ -60,8 +60,4 @@ class Cholesky:
 
     def solve(self, vectors: Floats) -> Floats:
         """Each row of `vectors`, times the inverse of the matrix."""
-        size = len(self._offsets)
-        result = np.zeros((len(vectors), padded(size)))
-        result[:, :size] = vectors
-        solve_in_place(self._data, self._offsets, result)
-        return result[:, :size]
+        return solve_bands(self._data, self._offsets, vectors)
