@@ -80,8 +80,8 @@ def _dispatch(words: list[str], owns_process: bool) -> int:
         return 0
     check_usage(command, args)
     args.owns_process = owns_process
-    for path in args.outputs:  # before the work, rather than after it
-        import_module("..io", __package__).check_writable(path)
+    for path, kind in args.outputs.items():  # before the work, rather than after it
+        import_module("..io", __package__).check_writable(path, kind)
     return import_module(f"._{command}", __package__).run(args) or 0
 
 

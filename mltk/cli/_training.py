@@ -36,10 +36,10 @@ from ..io import (
     KERNEL_OF_TYPE,
     REGRESSOR_TYPES,
     Scaling,
+    accurate_in_file,
     is_number,
     model_lines,
     plain_text,
-    warn_if_inaccurate,
     write_lines,
 )
 from ..svm import ESTIMATORS, progress_bar
@@ -103,9 +103,9 @@ class Training:
         model, report = (self._constant_model(), None) if self._has_one_class else self._fit(X)
         if self.serials is not None:
             model = replace(model, support=self.serials[model.support])
-        warn_if_inaccurate(model, self._options.tol, self._warn)
+        stored, scaling = accurate_in_file(model, scaling, self._options.tol)
         preprocessing = replace(self.preprocessing, scaling=scaling)
-        write_lines(path, chain(preprocessing.lines(), model_lines(model)))
+        write_lines(path, chain(preprocessing.lines(), model_lines(stored)))
         return model, report
 
     def _fit(self, X: Matrix) -> tuple[Model, Report]:

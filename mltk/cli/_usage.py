@@ -2,8 +2,11 @@
 
 import math
 import os
+import stat
+import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import TextIO
 
 from ._parser import STANDARD_STREAM, UsageError
 
@@ -11,27 +14,30 @@ PICTURE_FORMATS = ("png", "pdf", "svg")
 
 
 def check_usage(command: str, args: Namespace) -> None:
-    """Refuse arguments that contradict each other, and list the files in `args.outputs`."""
-    inputs, outputs = [args.data], []
+    """Refuse arguments that contradict each other, and list the files to write.
+
+    `args.outputs` gives each of those its kind: "model", "range", or None for any other.
+    """
+    inputs, outputs = [args.data], list[tuple[str | None, str | None]]()
     if command == "train":
         if args.data == STANDARD_STREAM and not (args.model or args.folds):
             raise UsageError("give MODEL, since standard input has no name to derive it from")
         args.model = None if args.folds else args.model or f"{Path(args.data).name}.model"
-        outputs = [args.model]
+        outputs = [(args.model, "model")]
     elif command == "predict":
-        inputs, outputs = [args.data, args.model], [args.output]
+        inputs, outputs = [args.data, args.model], [(args.output, None)]
     elif command == "scale":
         _check_limits(args)
-        inputs, outputs = [args.data, args.restore], [args.save]
+        inputs, outputs = [args.data, args.restore], [(args.save, "range")]
     elif command == "grid":
         _check_grid(args)
-        outputs = [args.scores, args.plot, args.model]
+        outputs = [(args.scores, None), (args.plot, None), (args.model, "model")]
     else:
         inputs.append(args.test)
     if "kernel" in args:
         _check_model(args)
-    args.outputs = list(filter(None, outputs))
-    _check_distinct(list(filter(None, inputs)), args.outputs)
+    _check_distinct(list(filter(None, inputs)), [path for path, _ in outputs if path])
+    args.outputs = {path: kind for path, kind in outputs if path}
 
 
 def picture_format(path: str) -> str:
@@ -78,9 +84,19 @@ def _check_distinct(inputs: list[str], outputs: list[str]) -> None:
     for paths, stream in ((inputs, "input"), (outputs, "output")):
         if paths.count(STANDARD_STREAM) > 1:
             raise UsageError(f"only one file can be '-', standard {stream}")
-    taken = {os.path.realpath(path) for path in inputs if path != STANDARD_STREAM}
-    for path in (path for path in outputs if path != STANDARD_STREAM):
-        real = os.path.realpath(path)
-        if real in taken and (os.path.isfile(real) or not os.path.exists(real)):
+    taken = [_identity(path, sys.stdin) for path in inputs]
+    if (printed := _identity(STANDARD_STREAM, sys.stdout)) and printed in taken:
+        raise UsageError(f"standard output goes to the input {inputs[taken.index(printed)]}")
+    for path in outputs:
+        if (identity := _identity(path, sys.stdout)) and identity in taken:
             raise UsageError(f"{path} is named twice, and would be overwritten")
-        taken.add(real)
+        taken.append(identity)
+
+
+def _identity(path: str, stream: TextIO | None) -> object:
+    """What all names and links of a regular file share. Pipes and devices have None."""
+    try:
+        status = os.stat(stream.fileno() if path == STANDARD_STREAM and stream else path)
+    except OSError:  # the file does not exist yet, or the stream is in memory
+        return None if path == STANDARD_STREAM else os.path.realpath(path)
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

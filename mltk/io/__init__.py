@@ -11,11 +11,11 @@ from ._model_format import CLASSIFIER_TYPES as CLASSIFIER_TYPES
 from ._model_format import KERNEL_OF_TYPE as KERNEL_OF_TYPE
 from ._model_format import REGRESSOR_TYPES as REGRESSOR_TYPES
 from ._model_format import model_lines as model_lines
-from ._model_format import warn_if_inaccurate as warn_if_inaccurate
 from ._model_reader import read_model as read_model
 from ._models import load_libsvm_model, save_libsvm_model
 from ._preprocessing import Preprocessing as Preprocessing
 from ._preprocessing import Scaling as Scaling
+from ._preprocessing import accurate_in_file as accurate_in_file
 from ._ranges import Interval as Interval
 from ._ranges import Ranges as Ranges
 from ._ranges import Target as Target

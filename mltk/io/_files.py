@@ -4,12 +4,14 @@ import errno
 import io
 import math
 import os
+import re
 import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -20,6 +22,10 @@ STANDARD_STREAM = "-"  # as a file's name, standard input or output
 LONGEST_LINE = 2**28  # characters; ten million features at full precision
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 DESCRIPTOR_NAMES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+FIRST_LINES = {
+    "model": r"(mltk_model\s+\d+|svm_type\s+(\w+_sv[cr]|one_class))(\n|$)",
+    "range": r"[xy]\n[-+.\de]+\s+[-+.\de]+$",
+}
 
 
 class FormatError(ValueError):
@@ -166,11 +172,25 @@ def replacing(path: FilePath) -> Iterator[Path]:
             draft.replace(target)
 
 
-def check_writable(path: FilePath) -> None:
-    """Raise now what `replacing` would raise after the work."""
-    if path != STANDARD_STREAM and not _is_stream(path):
-        with _named_in_errors(path), _draft_of(path):
-            pass
+def check_writable(path: FilePath, kind: str | None) -> None:
+    """Raise unless a file of this kind ("model", "range" or None for any other) can go there.
+
+    A model or range file replaces only an empty file or its own kind, and no other replaces it.
+    """
+    if path == STANDARD_STREAM or _is_stream(path):
+        return
+    with _named_in_errors(path), _draft_of(path) as (_, target):
+        if target.exists() and target.stat().st_size and (found := _kind_of(path)) != kind:
+            what = f"not a {kind}" if kind else f"a {found}"
+            cause = f"This is {what} file, so it is not replaced. Choose another name, or remove it"
+            raise OSError(errno.EEXIST, cause)
+
+
+def _kind_of(path: FilePath) -> str | None:
+    with suppress(FormatError), open_lines(path) as lines:
+        start = "\n".join(islice(lines, 2))
+        return next((kind for kind, form in FIRST_LINES.items() if re.match(form, start)), None)
+    return None
 
 
 def _is_stream(path: FilePath) -> bool:

@@ -7,24 +7,49 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers import KERNELS, Indices, Model, pairs_in_order, rounding_in_plain_form
-from ._files import Warn
+from .._solvers import (
+    KERNELS,
+    Indices,
+    Model,
+    decision_values,
+    pairs_in_order,
+    rounding_in_plain_form,
+    weight_vectors,
+)
 from ._rows import format_numbers, format_rows
 
 CLASSIFIER_TYPES = ("c_svc", "nu_svc")
 REGRESSOR_TYPES = ("epsilon_svr", "nu_svr")
 KERNEL_OF_TYPE = {each.libsvm_name: name for name, each in KERNELS.items() if each.libsvm_name}
 LIST_FIELDS = ("rho", "label", "probA", "probB", "prob_density_marks", "nr_sv")
+JUDGED_VECTORS = 100
 
 
-def warn_if_inaccurate(model: Model, tol: float, warn: Warn) -> None:
-    """A file has no place for `Model.origin`, which a linear model far from zero depends on."""
-    if (rounding := rounding_in_plain_form(model)) > tol:
-        warn(
-            f"A LIBSVM model file cannot hold this model accurately: the features are so far from "
-            f"zero that its decision values will be off by about {rounding:.2g} (tol={tol:g}). "
-            f"Centre or scale the features, and train again."
-        )
+def loss_in_file(model: Model) -> float:
+    """The error that a file adds to the decision values, as a share of their spread or of 1.
+
+    A file has no place for `Model.origin`, on which a linear model far from zero depends.
+    """
+    if model.origin is None or model.vectors is None or not model.coef.size:
+        return 0.0
+    step = 1 + model.vectors.shape[0] // JUDGED_VECTORS
+    spread = np.ptp(decision_values(model, model.vectors[::step]), axis=1).min()
+    return rounding_in_plain_form(model) / max(1.0, float(spread))
+
+
+def in_weight_form(model: Model) -> Model:
+    """A linear model with each decision function's weights as its only vector.
+
+    Far from zero, the terms of a sum over support vectors cancel. A single term cannot.
+    """
+    weights, coef, sizes = weight_vectors(model), np.ones((1, 1)), np.ones(1, dtype=np.intp)
+    if model.classes is not None:  # a pair's vector belongs to the first of its classes
+        _, second = np.triu_indices(model.n_classes, 1)
+        coef = (np.arange(1, model.n_classes)[:, None] == second).astype(float)
+        sizes = np.arange(model.n_classes)[::-1]
+    return replace(
+        model, support=np.arange(0), vectors=weights, coef=coef, class_sizes=sizes, origin=None
+    )
 
 
 def model_lines(model: Model) -> Iterator[str]:

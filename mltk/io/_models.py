@@ -21,8 +21,8 @@ from ..svm import (
     estimator_from,
     model_of,
 )
-from ._files import STANDARD_STREAM, FilePath, FormatError, write_lines
-from ._model_format import model_lines, reordered, warn_if_inaccurate
+from ._files import STANDARD_STREAM, FilePath, FormatError, check_writable, write_lines
+from ._model_format import loss_in_file, model_lines, reordered
 from ._model_reader import read_model
 from ._preprocessing import Preprocessing
 from ._rows import LARGEST_INT
@@ -34,8 +34,8 @@ def load_libsvm_model(path: str | os.PathLike[str], *, zero_based: bool = False)
     """Read a LIBSVM model file as a fitted estimator that predicts as LIBSVM does.
 
     That includes tied votes, which go to the earliest label in the file, and the boundary of a
-    one-class model, which is outside. The file has no feature count, so the estimator takes rows
-    of any width, and whatever one side lacks counts as zero.
+    one-class model, which is outside. The file has no feature count. A dense array must reach
+    the file's largest index, sparse rows may be narrower, and what one side lacks counts as zero.
 
     Parameters
     ----------
@@ -97,22 +97,17 @@ def save_libsvm_model(
     ------
     ValueError
         If predictions depend on something that the format cannot hold: labels other than 32-bit
-        integers, a kernel that LIBSVM lacks, `break_ties`, or probabilities with a class without
-        weight.
-
-    Warns
-    -----
-    UserWarning
-        If a linear model's features are so far from zero that the file's form of it loses more
-        than `tol` to rounding.
+        integers, a kernel that LIBSVM lacks, `break_ties`, probabilities with a class without
+        weight, or the centre that keeps a linear model within `tol` on features far from zero.
+    FileExistsError
+        If the path holds a file that is neither a model nor empty.
 
     See Also
     --------
     load_libsvm_model : Read such a file.
     """
-    stored = _storable(model)
-    lines = model_lines(_shifted(stored, _first_index(zero_based)))
-    warn_if_inaccurate(stored, model.tol, _warn)
+    lines = model_lines(_shifted(_storable(model), _first_index(zero_based)))
+    check_writable(_file(path), "model")
     write_lines(_file(path), lines)
 
 
@@ -168,6 +163,11 @@ def _storable(estimator: Estimator) -> Model:
     arrays = model.intercept, model.coef, vectors.data if sp.issparse(vectors) else vectors
     if not all(np.isfinite(each).all() for each in arrays):
         raise ValueError("The model has NaN or infinity among its fitted attributes.")
+    if loss_in_file(model) > estimator.tol:
+        raise _refusal(
+            "this linear model: its features are so far from zero that rounding would change its "
+            "predictions. Centre or scale them and fit again, or pickle the model"
+        )
     if model.classes is not None:
         _check_classifier(model, estimator.break_ties)
     elif model.svm_type == "one_class" and model.boundary_is_inside and model.intercept[0] == 0:

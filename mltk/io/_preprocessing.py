@@ -5,14 +5,15 @@ Such a file starts with the line `mltk_model VERSION` and a line of JSON. A LIBS
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers import Floats, Indices, Model
+from .._solvers import Floats, Indices, Model, error_of_weight_form, features_in_use
 from ._files import FilePath, FormatError, Lines, quoted
+from ._model_format import in_weight_form, loss_in_file
 from ._ranges import only_features, varying_features
 from ._rows import LARGEST_INT
 
@@ -75,6 +76,20 @@ class Preprocessing:
                 raise FormatError(path, "a precomputed kernel cannot have columns or scaling")
             if self.columns and model.vectors.shape[1] > len(self.columns) + 1:
                 raise FormatError(path, "the model has more features than columns")
+
+
+def accurate_in_file(
+    model: Model, scaling: Scaling | None, tol: float
+) -> tuple[Model, Scaling | None]:
+    """The model and its scaling, in a form whose decision values a file keeps within `tol`."""
+    if model.origin is None or loss_in_file(model) <= tol:
+        return model, scaling
+    plain = in_weight_form(model)
+    if scaling or error_of_weight_form(model, plain.vectors, tol) <= tol:
+        return plain, scaling
+    used = features_in_use(plain.vectors)  # even one product cancels, so the rows are centred
+    centres = only_features(sp.csr_array(model.origin.point), used).toarray()[0]
+    return replace(plain, intercept=model.origin.values), Scaling(used, centres, np.ones(len(used)))
 
 
 def read_preprocessing(lines: Lines) -> tuple[Preprocessing, list[str]]:

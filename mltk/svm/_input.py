@@ -59,7 +59,8 @@ def check_new_rows(estimator: BaseEstimator, X: Any) -> Any:
         _refuse_sparse_kernel_values(X)
         return new_rows(estimator, X, KERNEL_VALUES_FORM)
     if not callable(kernel):
-        X = new_rows(estimator, X)
+        is_loaded = not hasattr(estimator, "n_features_in_")
+        X = _rows_for_loaded(estimator, X) if is_loaded else new_rows(estimator, X)
         _refuse_negative(kernel, X)
         return X
     if not count_rows(X):
@@ -92,6 +93,21 @@ def _kernel_matrix(estimator: BaseEstimator, K: Any, y: Any) -> tuple[Any, NDArr
 def _refuse_sparse_kernel_values(K: Any) -> None:
     if sp.issparse(K):
         raise TypeError("Sparse precomputed kernels are not supported. Pass a dense array.")
+
+
+def _rows_for_loaded(estimator: BaseEstimator, X: Any) -> Matrix:
+    """Validate rows for a model from a file, which has no feature names and no feature count.
+
+    Sparse rows may end at their last non-zero, but a narrow dense array has lost a column.
+    """
+    X = canonical(X)
+    X = as_float64(X) if _is_plain_matrix(X) else check_array(X, input_name="X", **MATRIX_FORM)
+    if X.shape[1] < (needed := estimator.support_vectors_.shape[1]) and not sp.issparse(X):
+        raise ValueError(
+            f"X has {X.shape[1]} features, but this {type(estimator).__name__} is expecting at "
+            f"least {needed}. If the last ones are all zero, add them or pass a sparse matrix."
+        )
+    return X
 
 
 def _refuse_negative(kernel: str, X: Matrix) -> None:

@@ -7,13 +7,14 @@ import signal
 import subprocess
 import sys
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 from command_line import Terminal, attempt, run
 
 import mltk
-from mltk.cli import _compare, _console
+from mltk.cli import _compare, _console, main
 from mltk.cli._commands import COMMANDS
 from mltk.io import _model_format
 
@@ -29,7 +30,9 @@ FILES = {
     "gaps": "1 0:1 1:1\n2 0:2 2:1\n",
     "serial": "1 0:2147483647 2147483647:1\n",
     "wide": "1 1:1 2147483647:1\n-1 1:-1\n1 1:2\n-1 7:1\n",
-    "out": "before",
+    "out": "",
+    "range": "x\n-1 1\n1 0 2\n",
+    "spare": HEADER + "0\nSV\n",
 }
 
 
@@ -73,6 +76,12 @@ def assert_files_untouched():
         ("grid --scoring neg_log_loss data", 1, "needs probabilities, so add -b 1"),
         ("grid -s 3 --scoring f1 -out out reals -v 2", 1, "The search by f1 failed."),
         ("train data data", 2, "would be overwritten"),
+        ("train data csv", 1, "csv: This is not a model file, so it is not replaced"),
+        ("train data range", 1, "not a model file"),
+        ("grid --model reals data", 1, "not a model file"),
+        ("scale -s model data", 1, "not a range file"),
+        ("predict data model spare", 1, "spare: This is a model file"),
+        ("grid -out range data", 1, "range: This is a range file"),
         ("train absent out", 1, "absent: No such file"),
         ("train data absent/model", 1, "absent/model: No such file"),
         ("train data .", 1, "Is a directory"),
@@ -90,7 +99,7 @@ def assert_files_untouched():
         ("scale -l 1 data", 2, "-l 1 must be below -u 1"),
         ("scale -y 1 0 data", 2, "must be below"),
         ("scale -s out -r out data", 2, "not allowed with"),
-        ("scale -s out csv", 1, "looks like CSV"),
+        ("scale -s range csv", 1, "looks like CSV"),
         ("scale -r model data", 1, "model, line 1: a range file has 'x' here"),
         ("grid -log2c 1,5,-1 data", 2, "a step that leads from begin to end"),
         ("grid -log2c 1,5,1e-9 data", 2, "at most 1000 steps"),
@@ -111,6 +120,21 @@ def test_a_mistake_gets_one_line_and_changes_nothing(line, status, message):
     assert_files_untouched()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs links and /dev/fd")
+def test_no_name_of_an_input_is_written_to(monkeypatch):
+    os.link("data", "hard")
+    os.symlink("data", "soft")
+    os.symlink(".", "here")
+    with open("data") as reading, open("data", "a") as appending:
+        monkeypatch.setattr("sys.stdin", reading)
+        for name in ("hard", "soft", "here/data", f"/dev/fd/{appending.fileno()}"):
+            for source in ("data", "-"):
+                assert "would be overwritten" in attempt(f"predict {source} model {name}").err
+        with redirect_stdout(appending):
+            assert main(["scale", "data"]) == 2
+    assert Path("data").read_text() == FILES["data"]
+
+
 @pytest.mark.parametrize(
     ("error", "status", "message"),
     [(KeyboardInterrupt, 130, "interrupted"), (MemoryError, 1, "there is not enough memory")],
@@ -120,7 +144,7 @@ def test_a_run_that_ends_while_writing_leaves_the_old_file(error, status, messag
         raise error
 
     monkeypatch.setattr(_model_format, "format_rows", fail)
-    assert attempt("train data out") == (status, "", f"mltk train: {message}.\n")
+    assert attempt("train data spare") == (status, "", f"mltk train: {message}.\n")
     assert_files_untouched()
 
 

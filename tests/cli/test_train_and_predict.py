@@ -97,11 +97,21 @@ def test_libsvms_probabilities_for_a_class_of_weight_zero_are_refused():
     assert "probabilities undefined" in attempt("predict -b 1 test theirs out").err
 
 
-def test_a_linear_model_that_the_file_cannot_hold_gets_a_warning():
-    X, y, _ = problem("SVC", "linear")
-    write_data("data", as_rows(X + 1.7e9), y)
-    assert "cannot hold this model accurately" in attempt("train -t 0 data").err
-    run("train -t 0 --scale data")
+@pytest.mark.parametrize("offset", [1.7e9, 2.0**46])
+@pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR"])
+def test_a_linear_model_far_from_zero_predicts_as_it_does_near_zero(name, offset):
+    X, y, X_test = problem(name, "linear")
+    X, X_test = (X + offset) - offset, (X_test + offset) - offset
+    options = f"-s {TYPES.index(name)} -t 0 -e 1e-5"
+    train("theirs", as_rows(X), y, options)
+    expected = Model("theirs").predict(as_rows(X_test))[0]
+    write_data("data", as_rows(X + offset), y)
+    write_data("test", as_rows(X_test + offset))
+    run(f"train {options} data ours")
+    run("predict test ours out")
+    assert_allclose(np.loadtxt("out"), expected, atol=1e-3)
+    if offset < 1e10:  # the file is still LIBSVM's
+        assert_allclose(Model("ours").predict(as_rows(X_test + offset))[0], expected, atol=1e-3)
 
 
 def test_rows_without_labels_and_standard_streams(monkeypatch):

@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from fuzzing import fuzz_rounds
 from numpy.testing import assert_array_equal
 
@@ -244,11 +245,14 @@ def check_mangled_model(rng, path):
         model = load_libsvm_model(path, zero_based=True)
     except FormatError:
         return False
+    path.unlink()
     save_libsvm_model(model, path, zero_based=True)
     answers = []
     for each in (model, load_libsvm_model(path, zero_based=True)):
         try:
-            answers.append(each.predict(np.eye(5)))
+            answers.append(
+                each.predict(sp.eye_array(5) if each.kernel != "precomputed" else np.eye(5))
+            )
         except ValueError as error:
             answers.append(re.search("too large|columns of kernel values", str(error))[0])
     assert_array_equal(*answers)
@@ -281,7 +285,7 @@ def check_mangled_data(rng, path):
 
 
 @pytest.mark.parametrize("check", [check_mangled_model, check_mangled_ranges, check_mangled_data])
-@pytest.mark.filterwarnings("ignore:.*does not end in a newline", "ignore:.*hold this model accur")
+@pytest.mark.filterwarnings("ignore:.*does not end in a newline")
 @pytest.mark.fuzz
 def test_a_mangled_file_is_refused_or_sound(check, path):
     rounds = fuzz_rounds(600)

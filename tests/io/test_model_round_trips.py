@@ -121,14 +121,27 @@ def test_refitting_a_loaded_model_forgets_the_file(name, path):
     assert path.read_text() == path.with_name("fresh").read_text()
 
 
-@pytest.mark.parametrize("form", [np.array, sp.csr_array])
-@pytest.mark.parametrize("width", [2, 4, 9])
+@pytest.mark.parametrize("form", [np.array, np.ndarray.tolist, sp.csr_array])
+@pytest.mark.parametrize("width", [3, 4, 9])
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
-def test_a_loaded_model_takes_any_width(kernel, width, form, path):
+def test_a_loaded_model_takes_any_width_but_that_of_a_narrow_array(kernel, width, form, path):
     X, y, _ = problem("SVC", kernel)
     train(path, as_rows(X), y, f"-t {KERNELS.index(kernel)}")
     X_test = np.random.default_rng(0).normal(size=(20, width))
-    assert_same_answers(load_libsvm_model(path), path, form(X_test), as_rows(X_test))
+    refusal = pytest.raises(ValueError, match=r"X has 3 features, but .* at least 4")
+    with refusal if width == 3 and form is not sp.csr_array else nullcontext():
+        assert_same_answers(load_libsvm_model(path), path, form(X_test), as_rows(X_test))
+
+
+def test_a_model_replaces_only_a_model_or_an_empty_file(path):
+    model = SVC().fit([[0], [1]], [0, 1])
+    path.touch()
+    for _ in range(2):
+        save_libsvm_model(model, path)
+    path.write_text("label x\n1 2\n")
+    with pytest.raises(FileExistsError, match="not a model file"):
+        save_libsvm_model(model, path)
+    assert path.read_text() == "label x\n1 2\n"
 
 
 def test_index_zero_is_never_guessed_or_dropped(path):
@@ -194,15 +207,17 @@ def test_what_the_format_cannot_hold_is_refused(model, labels, error, reason, pa
 
 @pytest.mark.parametrize("form", [np.array, sp.csr_array])
 @pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR"])
-def test_saving_warns_just_where_libsvm_would_lose_the_decision_values(name, form, path):
+def test_saving_refuses_where_libsvm_would_lose_the_decision_values(name, form, path):
     X, y, X_test = problem(name, "linear", labels=(0, 1))
-    for offset, is_held in [(0, True), (1e3, True), (1.7e9, False)]:
-        model = getattr(mltk.svm, name)(kernel="linear").fit(form(X + offset), y)
-        with nullcontext() if is_held else pytest.warns(UserWarning, match="cannot hold this"):
-            save_libsvm_model(model, path)
+    model = getattr(mltk.svm, name)(kernel="linear")
+    with pytest.raises(ValueError, match="cannot hold this linear model"):
+        save_libsvm_model(model.fit(form(X + 1.7e9), y), path)
+    assert not path.exists()
+    for offset in (0, 1e3):
+        save_libsvm_model(model.fit(form(X + offset), y), path)
         ours = getattr(model, "decision_function", model.predict)(X_test + offset)
         theirs = np.ravel(Model(path).predict(as_rows(X_test + offset))[1])
-        assert (abs(abs(ours) - abs(theirs)).max() < model.tol) == is_held
+        assert abs(abs(ours) - abs(theirs)).max() < model.tol
 
 
 def test_an_unfitted_model_and_an_index_past_the_limit_are_refused(path):

@@ -123,9 +123,9 @@ def test_classes_without_weight(weightless):
     assert_same(fit(SVC(probability=True, class_weight=dict.fromkeys(weightless, 0))))
 
 
-def test_a_model_from_a_file_keeps_its_class_order_and_takes_any_width():
+def test_a_model_from_a_file_keeps_its_class_order_and_takes_wider_rows():
     model, rows = loaded_classifier()
-    for each in (rows, rows[:, :-1], np.c_[rows, rows[:, 0] / 2]):
+    for each in (rows, np.c_[rows, rows[:, 0] / 2]):
         assert_same(model, each)
 
 
