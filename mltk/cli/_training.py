@@ -14,22 +14,17 @@ from sklearn.pipeline import Pipeline
 
 from .._solvers import (
     Failure,
-    Fit,
     Floats,
-    Fold,
     Indices,
     KernelFunction,
+    KernelTrainer,
     Matrix,
     Model,
     Options,
     Progress,
     Report,
     Task,
-    calibrate,
-    cross_validate,
     decision_values,
-    stratified_folds,
-    train,
 )
 from ..io import (
     CLASSIFIER_TYPES,
@@ -111,8 +106,7 @@ class Training:
     def _fit(self, X: Matrix) -> tuple[Model, Report]:
         args = self._args
         with progress_bar(ESTIMATORS[args.type].__name__, "problem", shows_progress(args)) as bar:
-            fit = train(self.function.gram(X), self.task, self._options, progress=bar)
-            fit = self._calibrated(self.task, fit, bar)
+            fit = self._trainer(X, bar).fit()
         if failure := fit.report.failure:
             self._warn(failure.message)
         model = fit.model
@@ -131,17 +125,13 @@ class Training:
         if self._has_one_class:
             return predictions
 
-        def predict(X: Matrix, rows: Indices, fit: Fit) -> None:
-            fit = self._calibrated(self.task.without(rows), fit, bar)
-            table = answers(fit.model, X[rows], fit.model.sigmoids is not None, args.threads)
-            predictions[rows] = table[:, 0]
-            failures.append(fit.report.failure)
-
         with progress_bar("cross-validating", "problem", shows_progress(args)) as bar:
-            for X, batch in self._fold_data(held_out):
-                gram = self.function.gram(X)
-                folds = [Fold(gram, self.task, partial(predict, X, rows), rows) for rows in batch]
-                next(cross_validate(folds, self._options, progress=bar))
+            for X, folds in self._fold_data(held_out):
+                for rows, fit in zip(folds, self._trainer(X, bar).folds(folds), strict=True):
+                    model = fit.model
+                    table = answers(model, X[rows], model.sigmoids is not None, args.threads)
+                    predictions[rows] = table[:, 0]
+                    failures.append(fit.report.failure)
         if failed := [failure.message for failure in failures if failure]:
             self._warn(f"On {len(failed)} of {len(failures)} folds: {failed[0]}")
         return predictions
@@ -183,11 +173,20 @@ class Training:
             sigmoids=np.zeros((2, 1)) if self._args.probability else None,
         )
 
-    def _calibrated(self, task: Task, fit: Fit, bar: Progress | None) -> Fit:
-        if task.classes is None or not self._args.probability:
-            return fit
-        rng = np.random.RandomState(self._args.seed)
-        return calibrate(fit.gram, task, fit, self._options, rng, progress=bar)
+    def _trainer(self, X: Matrix, bar: Progress | None) -> KernelTrainer:
+        args = self._args
+        calibrates = args.probability and self.task.classes is not None
+        rng = np.random.RandomState(args.seed) if calibrates else None
+        return KernelTrainer(self.function, X, self.task, self._options, rng, bar)
+
+
+def stratified_folds(strata: Floats, n_folds: int, rng: np.random.RandomState) -> Indices:
+    """Each row's fold, with every stratum spread evenly. Strata of any size are accepted."""
+    order = rng.permutation(len(strata))
+    order = order[np.argsort(strata[order], kind="stable")]
+    folds = np.empty(len(strata), dtype=np.intp)
+    folds[order] = np.arange(len(strata)) % n_folds
+    return folds
 
 
 class Scaler(TransformerMixin, BaseEstimator):

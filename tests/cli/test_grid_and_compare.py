@@ -10,7 +10,7 @@ from command_line import attempt, run
 from libsvm_oracle import KERNELS, TYPES, as_rows, problem, write_data
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, PredefinedSplit, cross_val_predict
 
-from mltk._solvers import stratified_folds
+from mltk.cli._training import stratified_folds
 
 
 @pytest.fixture(autouse=True)
