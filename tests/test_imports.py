@@ -15,7 +15,7 @@ MAY_IMPORT = {
     "_onnx": {"_solvers"},
     "svm": {"_solvers", "_onnx"},
     "_patch": {"svm"},
-    "io": SVM | {"_patch"},
+    "io": SVM | {"_patch", "_onnx"},
     "plot": SVM,
     "model_selection": SVM,
     "compare": SVM | {"_patch"},

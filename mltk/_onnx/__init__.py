@@ -1,17 +1,19 @@
-"""Express a trained SVM as an ONNX graph, for skl2onnx. It knows models, and no estimator class.
+"""Express a trained model as an ONNX graph of standard operators, which computes in float64.
 
-The graph has standard operators only, and computes in float64. ONNX's own SVM operators hold
-float32 numbers, have only four kernels, and cannot settle ties as every model here does.
+ONNX's own SVM operators hold float32 numbers, have only four kernels, and cannot settle ties as
+every model here does.
 
-converter    What skl2onnx calls.
-outputs      Labels, scores and probabilities, as the options ask for them.
-decision     Decision values.
-multiclass   Votes and probabilities, from those of class pairs.
-graph        NumPy's notation for ONNX nodes.
+export, converter        The two ways in: `mltk.io.to_onnx`, and what skl2onnx calls.
+wrappers, transformers   scikit-learn's meta-estimators; its preprocessing of tables.
+columns                  A table's columns, and skl2onnx's graph of any other step.
+outputs                  An SVM's labels, scores and probabilities.
+decision, multiclass     Its decision values; votes and probabilities from those of class pairs.
+graph                    NumPy's notation for ONNX nodes.
 """
 
-from .converter import Converter
+from .converter import convert, parser_for, set_shapes
 from .decision import Hyperplanes
+from .export import checked_graph
 from .outputs import Predictor
 
-__all__ = ["Converter", "Hyperplanes", "Predictor"]
+__all__ = ["Hyperplanes", "Predictor", "checked_graph", "convert", "parser_for", "set_shapes"]

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from onnx import helper
 from skl2onnx import get_model_alias, update_registered_converter
 from skl2onnx.common import data_types as types
+from sklearn.base import MetaEstimatorMixin, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
 
 from .decision import decision_values
 from .graph import DOUBLE, FLOAT, Graph, Tensor
-from .outputs import Predictor, output_tensors, output_types
+from .outputs import output_tensors, output_types
 
 ALIAS = "MltkSVM"
 OLDEST_OPSET = 12
@@ -23,71 +27,88 @@ OPTIONS: dict[str, list[Any]] = {  # the first value of each is its default
 }
 
 
-@dataclass(frozen=True)
-class Converter:
-    """skl2onnx's callbacks, for the estimators that `describe` understands."""
+def parser_for(estimator: Any) -> Callable[..., list[Any]]:
+    """Register the estimator's class, without which skl2onnx accepts no options for it."""
+    is_wrapped = False
+    with suppress(RuntimeError):  # skl2onnx has not met the class
+        # If skl2onnx was imported under `patch_sklearn`, it takes the class for scikit-learn's.
+        # It is then in the middle of its own parser, which adds the optional outputs.
+        is_wrapped = get_model_alias(type(estimator)) != ALIAS
+    update_registered_converter(type(estimator), ALIAS, set_shapes, convert, True, parse, OPTIONS)
+    return lambda scope, inputs: _declare(scope, estimator, inputs, is_wrapped)
 
-    describe: Callable[[Any], Predictor]
 
-    def parser_for(self, estimator: Any) -> Callable[..., list[Any]]:
-        """Register the estimator's class, without which skl2onnx accepts no options for it."""
-        is_wrapped = False
-        with suppress(RuntimeError):  # skl2onnx has not met the class
-            # If skl2onnx was imported under `patch_sklearn`, it takes the class for scikit-learn's.
-            # It is then in the middle of its own parser, which adds the optional outputs.
-            is_wrapped = get_model_alias(type(estimator)) != ALIAS
-        update_registered_converter(
-            type(estimator), ALIAS, self.set_shapes, self.convert, True, self.parse, OPTIONS
+def parse(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
+    """Declare the operator and its outputs, for a class that is already registered."""
+    operator = scope.declare_local_operator(ALIAS, model)
+    operator.inputs = inputs
+    operator.outputs.extend(_declare(scope, model, inputs))
+    return operator.outputs
+
+
+def _declare(scope: Any, estimator: Any, inputs: Any, is_plain: bool = False) -> Any:
+    predictor, options = estimator.onnx_predictor(), _options(estimator, scope)
+    if is_plain:
+        options |= {"zipmap": False, "output_class_labels": False}
+    outputs = output_types(predictor, options, inputs[0])
+    return [scope.declare_local_variable(name, kind) for name, kind in outputs]
+
+
+def set_shapes(operator: Any) -> None:
+    """Give the outputs their types, now that the input's is known."""
+    predictor = operator.raw_operator.onnx_predictor()
+    options = _operator_options(operator)
+    outputs = output_types(predictor, options, operator.inputs[0])
+    for variable, (_, kind) in zip(operator.outputs, outputs, strict=True):
+        variable.type = kind
+
+
+def convert(scope: Any, operator: Any, container: Any) -> None:
+    """Add the nodes that compute the outputs."""
+    predictor = operator.raw_operator.onnx_predictor()
+    if container.target_opset < OLDEST_OPSET:
+        raise ValueError(f"mltk's SVMs need target_opset={OLDEST_OPSET} or later.")
+    for other in scope.operators.values():
+        if _is_misread(other.raw_operator, container):
+            raise ValueError(
+                f"skl2onnx's graph of this {type(other.raw_operator).__name__} can give other "
+                "labels than the model. Use mltk.io.to_onnx(model, X)."
+            )
+    graph = Graph(container.target_opset, scope.get_unique_variable_name)
+    X, width = _input(graph, operator.inputs, predictor.n_features)
+    values = decision_values(predictor.model, X, width)
+    options = _operator_options(operator)
+    results = output_tensors(predictor, options, values)
+    for variable, result in zip(operator.outputs, results, strict=True):
+        if isinstance(variable.type, types.FloatTensorType):
+            result = result.astype(FLOAT)
+        if isinstance(variable.type, types.SequenceType):  # Identity takes no maps
+            [node] = (each for each in graph.nodes if result.name in each.output)
+            node.output[0] = variable.full_name
+        else:
+            graph.nodes.append(helper.make_node("Identity", [result.name], [variable.full_name]))
+    for node in graph.nodes:
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        inputs, outputs = list(node.input), list(node.output)
+        name = scope.get_unique_operator_name(outputs[0])
+        container.add_node(node.op_type, inputs, outputs, node.domain, name=name, **attributes)
+
+
+def _is_misread(model: Any, container: Any) -> bool:
+    """Whether this is a wrapper whose SVMs' results skl2onnx may combine wrongly."""
+    if isinstance(model, CalibratedClassifierCV):
+        svms = [each.estimator for each in model.calibrated_classifiers_]
+        return model.method != "sigmoid" or not all(
+            hasattr(each, "onnx_parser") and len(each.classes_) == len(model.classes_)
+            for each in svms
         )
-        return lambda scope, inputs: self._declare(scope, estimator, inputs, is_wrapped)
-
-    def parse(self, scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
-        """Declare the operator and its outputs, for a class that is already registered."""
-        operator = scope.declare_local_operator(ALIAS, model)
-        operator.inputs = inputs
-        operator.outputs.extend(self._declare(scope, model, inputs))
-        return operator.outputs
-
-    def _declare(self, scope: Any, estimator: Any, inputs: Any, is_plain: bool = False) -> Any:
-        predictor, options = self.describe(estimator), _options(estimator, scope)
-        if is_plain:
-            options |= {"zipmap": False, "output_class_labels": False}
-        outputs = output_types(predictor, options, inputs[0])
-        return [scope.declare_local_variable(name, kind) for name, kind in outputs]
-
-    def set_shapes(self, operator: Any) -> None:
-        """Give the outputs their types, now that the input's is known."""
-        predictor = self.describe(operator.raw_operator)
-        options = _operator_options(operator)
-        outputs = output_types(predictor, options, operator.inputs[0])
-        for variable, (_, kind) in zip(operator.outputs, outputs, strict=True):
-            variable.type = kind
-
-    def convert(self, scope: Any, operator: Any, container: Any) -> None:
-        """Add the nodes that compute the outputs."""
-        predictor = self.describe(operator.raw_operator)
-        if container.target_opset < OLDEST_OPSET:
-            raise ValueError(f"mltk's SVMs need target_opset={OLDEST_OPSET} or later.")
-        graph = Graph(container.target_opset, scope.get_unique_variable_name)
-        X, width = _input(graph, operator.inputs, predictor.n_features)
-        values = decision_values(predictor.model, X, width)
-        options = _operator_options(operator)
-        results = output_tensors(predictor, options, values)
-        for variable, result in zip(operator.outputs, results, strict=True):
-            if isinstance(variable.type, types.FloatTensorType):
-                result = result.astype(FLOAT)
-            if isinstance(variable.type, types.SequenceType):  # Identity takes no maps
-                [node] = (each for each in graph.nodes if result.name in each.output)
-                node.output[0] = variable.full_name
-            else:
-                graph.nodes.append(
-                    helper.make_node("Identity", [result.name], [variable.full_name])
-                )
-        for node in graph.nodes:
-            attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-            inputs, outputs = list(node.input), list(node.output)
-            name = scope.get_unique_operator_name(outputs[0])
-            container.add_node(node.op_type, inputs, outputs, node.domain, name=name, **attributes)
+    if isinstance(model, OneVsRestClassifier):
+        svm, is_raw = model.estimator, container.get_options(model).get("raw_scores")
+        needs_raw = hasattr(svm, "predict_proba") or len(model.classes_) == 2
+        is_plain = hasattr(svm, "onnx_parser") and is_classifier(svm) and not model.multilabel_
+        return not is_plain or (needs_raw and not is_raw)
+    is_wrapper = isinstance(model, MetaEstimatorMixin) and is_classifier(model)
+    return is_wrapper and not isinstance(model, GridSearchCV | MultiOutputClassifier)
 
 
 def _options(estimator: Any, scope: Any) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from .graph import DOUBLE, Graph, Tensor
 MOST_BYTES = 2**31 - 2**24  # a protocol buffer holds less than 2 GiB
 # |x|^2 + |z|^2 - 2 x.z is off by about 1e-16 |z|^2. Up to this gamma |z|^2, float32 hides that.
 LARGEST_EXPANDED = 1e7
+BLOCK_VALUES, LEAST_BLOCK = 1 << 18, 64  # the kernel values in memory at once; the rows
 
 
 class Hyperplanes(NamedTuple):
@@ -45,8 +46,18 @@ DISTANCE_TERMS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def decision_values(model: Model | Hyperplanes, X: Tensor, width: int | None) -> Any:
+def decision_values(model: Model | Hyperplanes, X: Any, width: int | None) -> Any:
     """The values in LIBSVM's signs. `width` is that of X, where skl2onnx knows it."""
+
+    def block_values(rows: Any) -> Any:
+        # A graph cannot raise an error, so a row with NaN or infinity anywhere gets NaN.
+        return (_values(model, rows, width) + (0 * rows).sum(axis=1)).T
+
+    n_terms = model.coef.shape[1] if isinstance(model, Model) else 0
+    return X.graph.map_blocks(block_values, X, max(LEAST_BLOCK, BLOCK_VALUES // (n_terms + 1))).T
+
+
+def _values(model: Model | Hyperplanes, X: Tensor, width: int | None) -> Any:
     if isinstance(model, Hyperplanes):
         return _linear_values(model, X, width)
     if not model.coef.size:

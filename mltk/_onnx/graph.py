@@ -9,14 +9,21 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
-BOOL, INT64 = TensorProto.BOOL, TensorProto.INT64
+BOOL, INT64, STRING = TensorProto.BOOL, TensorProto.INT64, TensorProto.STRING
 FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
 # Not MatMul, which older onnxruntimes fuse with a transpose into an operator that lacks float64.
 OPERATORS = {
     "absolute": "Abs", "add": "Add", "divide": "Div", "exp": "Exp", "greater": "Greater",
     "invert": "Not", "less": "Less", "matmul": "Gemm", "multiply": "Mul", "negative": "Neg",
-    "power": "Pow", "subtract": "Sub", "tanh": "Tanh",
+    "power": "Pow", "subtract": "Sub", "tanh": "Tanh", "equal": "Equal", "log": "Log",
+    "maximum": "Max", "minimum": "Min", "sqrt": "Sqrt",
 }  # fmt: skip
+COMPOUNDS: dict[str, Callable[..., Any]] = {
+    "expm1": lambda x: np.exp(x) - 1,
+    "log1p": lambda x: np.log(x + 1),
+    "not_equal": lambda x, y: ~(x == y),
+    "square": lambda x: x * x,
+}
 
 
 @dataclass
@@ -35,10 +42,29 @@ class Graph:
         """A tensor of these values, in their own type."""
         return self.apply("Constant", value=numpy_helper.from_array(np.asarray(value)))
 
-    def map_rows(self, function: Callable[["Tensor"], "Tensor"], X: "Tensor") -> "Tensor":
-        """Stack function(row) over the rows of X, in float64."""
-        body = self._subgraph(lambda row: [function(row)], [(DOUBLE, None)], [(DOUBLE, None)])
+    def map_rows(
+        self, function: Callable[["Tensor"], "Tensor"], X: "Tensor", ndim: int = 1
+    ) -> "Tensor":
+        """Stack function(row) over the first axis of X. Both have `ndim` axes, in float64."""
+        form = [(DOUBLE, [None] * ndim)]
+        body = self._subgraph(lambda row: [function(row)], form, form)
         return self.apply("Scan", X, body=body, num_scan_inputs=1)
+
+    def map_blocks(self, function: Callable[[Any], "Tensor"], X: "Tensor", most_rows: int) -> Any:
+        """Join function(block) over equal blocks of rows. Each result has a row per row of X."""
+        n_rows = X.apply("Shape").take([0])
+        least = n_rows.apply("Max", np.int64(1))  # onnxruntime cannot scan an empty tensor
+        n_blocks = _divided_up(least, np.int64(most_rows))
+        size = _divided_up(least, n_blocks)
+        total, zero, rest = (
+            n_blocks.apply("Mul", size),
+            np.array([0], np.int64),
+            np.array([-1], np.int64),
+        )
+        pads = self.apply("Concat", zero, zero, total.apply("Sub", n_rows), zero, axis=0)
+        shape = self.apply("Concat", n_blocks, size, rest, axis=0)
+        results = self.map_rows(function, X.apply("Pad", pads).apply("Reshape", shape), 2)
+        return results.apply("Flatten", axis=2).apply("Slice", zero, n_rows)
 
     def loop(
         self, most_steps: int, step: Callable[..., Sequence["Tensor"]], *state: "Tensor"
@@ -73,6 +99,10 @@ class Graph:
         return helper.make_graph(nodes, self.unique_name("svm_body"), next(ends), next(ends))
 
 
+def _divided_up(count: "Tensor", divisor: Any) -> "Tensor":
+    return count.apply("Add", divisor).apply("Sub", np.int64(1)).apply("Div", divisor)
+
+
 class Tensor(NDArrayOperatorsMixin):
     """A named value in a graph. Arithmetic on it adds nodes, and takes numbers as float64."""
 
@@ -80,6 +110,8 @@ class Tensor(NDArrayOperatorsMixin):
         self.graph, self.name = graph, name
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> "Tensor":
+        if compound := COMPOUNDS.get(ufunc.__name__):
+            return compound(*inputs)  # type: ignore[no-any-return]
         operands = (
             each if isinstance(each, Tensor) else np.asarray(each, float) for each in inputs
         )

@@ -18,10 +18,10 @@ def winners(model: Model, values: Any) -> Any:
     return values.graph.constant(order.astype(np.int64)).take(votes.argmax())
 
 
-def one_vs_rest_scores(values: Any, n_classes: int) -> Any:
+def one_vs_rest_scores(values: Any, n_classes: int, first_wins: Any = None) -> Any:
     """The votes, plus the class's summed margins squeezed into (-1/3, 1/3) to order ties."""
     margins = _signed_sums(values, n_classes)
-    return _count_votes(~(values < 0), n_classes) + margins / (3 * (abs(margins) + 1))
+    return _count_votes(first_wins or ~(values < 0), n_classes) + margins / (3 * (abs(margins) + 1))
 
 
 def _count_votes(first_wins: Any, n_classes: int) -> Any:
@@ -56,7 +56,7 @@ def probabilities(model: Model, values: Any) -> Any:
     table, sides = _pair_table(len(order))
     beats = first_wins.take(table) * sides + (sides < 0)
     p = _couple(beats, len(order)) if len(order) > 2 else beats.sum(axis=1)
-    return np.eye(model.n_classes)[:, order] @ p
+    return np.eye(model.n_classes)[:, order] @ p + 0 * values.take([0])  # Max can drop a NaN
 
 
 def _couple(beats: Any, n_classes: int) -> Any:
@@ -68,7 +68,7 @@ def _couple(beats: Any, n_classes: int) -> Any:
     def sweep(_: Any, p: Any) -> list[Any]:
         Qp = (Q * p).sum(axis=1)
         level = (p * Qp).sum(axis=0)
-        n_unsettled = (~(abs(Qp - level) < 0.005 / n_classes)).astype(DOUBLE).sum(axis=0)
+        n_unsettled = (abs(Qp - level) > 0.005 / n_classes).astype(DOUBLE).sum(axis=0)
         is_moving = (n_unsettled > 0).astype(DOUBLE)
 
         def step(c: Any, p: Any, Qp: Any, level: Any) -> list[Any]:

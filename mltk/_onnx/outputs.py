@@ -14,6 +14,7 @@ from .graph import DOUBLE, FLOAT, INT64, Tensor
 
 # With two classes, each gets a column of scores, as skl2onnx's meta-estimators expect.
 BINARY_SIGNS = [[-1], [1]]
+TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def output_types(predictor: Predictor, options: dict[str, Any], X: Any) -> list[
         return [("label", types.Int64TensorType([n_rows, 1])), ("scores", real([n_rows, 1]))]
     if predictor.classes is None:
         return [("variable", real([n_rows, 1]))]
-    labels = _labels(predictor.classes, options)
+    labels = labels_of(predictor.classes, options["nocl"])
     is_text, n_columns = labels.dtype == object, len(labels)
     label = types.StringTensorType if is_text else types.Int64TensorType
     if zipmap := _zipmap(predictor, options):
@@ -64,12 +65,15 @@ def output_tensors(predictor: Predictor, options: dict[str, Any], values: Any) -
     """The tensor of each output, from the decision values."""
     model, graph = predictor.model, values.graph
     if isinstance(model, Model) and predictor.is_one_class:
-        is_inside = ~(values < 0) if model.boundary_is_inside else values > 0
+        is_inside = values > (-TINY if model.boundary_is_inside else 0)  # NaN is outside
         return [(2 * is_inside.astype(DOUBLE) - 1).T.astype(INT64), values.T]
     if predictor.classes is None:
         return [values.T]
-    labels = _labels(predictor.classes, options)
-    winners, scores = _winners(predictor, values), _scores(predictor, options, values)
+    labels = labels_of(predictor.classes, options["nocl"])
+    winners, scores = (
+        winners_of(predictor, values),
+        scores_of(predictor, values, _gives_probabilities(predictor, options)),
+    )
     names = graph.constant(labels)
     label, zipmap = names.take(winners), _zipmap(predictor, options)
     if zipmap == "columns":
@@ -80,7 +84,7 @@ def output_tensors(predictor: Predictor, options: dict[str, Any], values: Any) -
     return [label, scores.T] + [names] * options["output_class_labels"]
 
 
-def _winners(predictor: Predictor, values: Any) -> Any:
+def winners_of(predictor: Predictor, values: Any) -> Any:
     """Each row's position in the classes."""
     model, is_binary = predictor.model, len(predictor.model.intercept) == 1
     if isinstance(model, Hyperplanes):
@@ -90,12 +94,12 @@ def _winners(predictor: Predictor, values: Any) -> Any:
     return multiclass.winners(model, values)
 
 
-def _scores(predictor: Predictor, options: dict[str, Any], values: Any) -> Any:
-    """The probabilities or, failing those, what `decision_function` gives."""
+def scores_of(predictor: Predictor, values: Any, as_probabilities: bool) -> Any:
+    """The probabilities, or what `decision_function` gives."""
     model, is_binary = predictor.model, len(predictor.model.intercept) == 1
     if isinstance(model, Hyperplanes):
         return values * BINARY_SIGNS if is_binary else values
-    if _gives_probabilities(predictor, options):
+    if as_probabilities:
         return multiclass.probabilities(model, values)
     if is_binary:
         return -values * BINARY_SIGNS
@@ -116,9 +120,9 @@ def _zipmap(predictor: Predictor, options: dict[str, Any]) -> Any:
     return zipmap
 
 
-def _labels(classes: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
+def labels_of(classes: NDArray[Any], as_positions: bool = False) -> NDArray[Any]:
     """The classes as int64 or as str objects, which are the labels that ONNX has."""
-    if options["nocl"]:
+    if as_positions:
         return np.arange(len(classes), dtype=np.int64)
     labels = classes.tolist()
     if all(isinstance(each, str) for each in labels):
@@ -127,5 +131,5 @@ def _labels(classes: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
         return classes.astype(np.int64)
     raise ValueError(
         f"ONNX labels are text or 64-bit integers, and the classes are {classes!r}. "
-        "With options={'nocl': True}, the graph gives their positions."
+        "With skl2onnx's options={'nocl': True}, the graph gives their positions."
     )

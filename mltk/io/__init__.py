@@ -13,6 +13,7 @@ from ._model_format import REGRESSOR_TYPES as REGRESSOR_TYPES
 from ._model_format import model_lines as model_lines
 from ._model_reader import read_model as read_model
 from ._models import load_libsvm_model, save_libsvm_model
+from ._onnx import to_onnx
 from ._preprocessing import Preprocessing as Preprocessing
 from ._preprocessing import Scaling as Scaling
 from ._preprocessing import accurate_in_file as accurate_in_file
@@ -33,4 +34,4 @@ from ._tables import plain_text as plain_text
 from ._tables import read_table as read_table
 from ._tables import table_lines as table_lines
 
-__all__ = ["from_sklearn", "load_libsvm_model", "save_libsvm_model", "to_sklearn"]
+__all__ = ["from_sklearn", "load_libsvm_model", "save_libsvm_model", "to_onnx", "to_sklearn"]

@@ -1,6 +1,5 @@
 """The methods by which skl2onnx finds an estimator's converter, with no call to register it."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,29 +8,33 @@ from sklearn.utils.validation import check_is_fitted
 from ._fitted import model_of
 
 if TYPE_CHECKING:
-    from .._onnx import Converter, Predictor
+    from .._onnx import Predictor
 
 
 class OnnxMixin:
     """Makes ``skl2onnx.to_onnx`` accept the estimator. Only skl2onnx calls these methods."""
 
-    def onnx_parser(self) -> Callable[..., list[Any]]:
+    def onnx_parser(self) -> Any:
         """Return the function that declares the graph's outputs, for skl2onnx."""
-        return _converter().parser_for(self)
+        return _onnx().parser_for(self)
 
-    def onnx_shape_calculator(self) -> Callable[[Any], None]:
+    def onnx_shape_calculator(self) -> Any:
         """Return the function that sets the outputs' shapes, for skl2onnx."""
-        return _converter().set_shapes
+        return _onnx().set_shapes
 
-    def onnx_converter(self) -> Callable[[Any, Any, Any], None]:
+    def onnx_converter(self) -> Any:
         """Return the function that builds the graph, for skl2onnx."""
-        return _converter().convert
+        return _onnx().convert
+
+    def onnx_predictor(self) -> "Predictor":
+        """Return the decision functions and settings from which a graph is built."""
+        return _describe(self)
 
 
-def _converter() -> "Converter":
-    from .._onnx import Converter  # this imports skl2onnx, which is optional
+def _onnx() -> Any:
+    from .. import _onnx  # this imports skl2onnx, which is optional
 
-    return Converter(_describe)
+    return _onnx
 
 
 def _describe(estimator: Any) -> "Predictor":

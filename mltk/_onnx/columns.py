@@ -1,0 +1,107 @@
+"""The columns of a table in a graph, and the way to skl2onnx for a step that has no rule here."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import ModelProto, compose, helper
+from skl2onnx import convert_sklearn
+from skl2onnx.common import data_types as types
+
+from .graph import DOUBLE, FLOAT, STRING, Tensor
+
+OPSETS = {"": 18, "ai.onnx.ml": 3}
+INPUT_TYPES = {
+    STRING: types.StringTensorType,
+    DOUBLE: types.DoubleTensorType,
+    FLOAT: types.FloatTensorType,
+}
+
+
+class Column(NamedTuple):
+    """One column of a (n_rows, width) tensor."""
+
+    source: Tensor
+    place: int
+    is_text: bool = False
+
+
+def columns_of(source: Tensor, width: int, is_text: bool = False) -> list[Column]:
+    """All the columns of a tensor."""
+    return [Column(source, place, is_text) for place in range(width)]
+
+
+def matrix(columns: Sequence[Column], onnx_type: int = DOUBLE) -> Any:
+    """The columns side by side, in one type."""
+    runs = [list(run) for _, run in groupby(columns, lambda each: each.source.name)]
+    parts = [run[0].source.take([each.place for each in run], axis=1) for run in runs]
+    return joined([each.astype(onnx_type) for each in parts], axis=1)
+
+
+def joined(parts: Sequence[Any], axis: int = 0) -> Any:
+    """As `numpy.concatenate`."""
+    return parts[0].apply("Concat", *parts[1:], axis=axis)
+
+
+def positions(column: Column, values: Sequence[Any]) -> Any:
+    """Each row's position among the values, of shape (n_rows,). Any other gets len(values)."""
+    if column.is_text:
+        places = {str(each): place for place, each in enumerate(values)}
+        table = {"keys_strings": list(places), "values_int64s": list(places.values())}
+        text = column.source.take(column.place, axis=1)
+        return text.apply("LabelEncoder", domain="ai.onnx.ml", default_int64=len(values), **table)
+    x, keys = matrix([column]).T, np.array([*values, np.inf], float)[:, None]
+    matches = (x == keys).astype(DOUBLE) + (x != x).astype(DOUBLE) * np.isnan(keys)
+    return (2 * matches + np.isinf(keys)).argmax()
+
+
+def by_skl2onnx(
+    step: Any, columns: Sequence[Column], options: dict[str, Any] | None = None
+) -> list[list[Column]]:
+    """The outputs of skl2onnx's graph of a step, in float64 if onnxruntime can run that."""
+    for part in step.get_params().values():
+        if hasattr(part, "onnx_parser"):  # skl2onnx looks an inner SVM's class up in a table
+            part.onnx_parser()
+    is_text = all(each.is_text for each in columns)
+    for onnx_type in [STRING] * is_text + [DOUBLE, FLOAT]:
+        inputs = [("X", INPUT_TYPES[onnx_type]([None, len(columns)]))]
+        try:
+            part = convert_sklearn(step, "step", inputs, target_opset=OPSETS, options=options)
+            outputs = session_of(part).get_outputs()
+        except Exception as error:  # neither library has one class of errors
+            cause = error
+            continue
+        X = matrix(columns, onnx_type)
+        if onnx_type == STRING:
+            results = _inlined(part, X)
+        else:  # some of skl2onnx's operators fail on an empty batch, so it gets one more row
+            X = joined([X, X.graph.constant(np.zeros((1, len(columns)))).astype(onnx_type)])
+            results = [
+                each.apply("Slice", *np.array([[0], [-1]], np.int64)) for each in _inlined(part, X)
+            ]
+        return [
+            columns_of(result, (each.shape[1:] or [1])[0] or 1, "string" in each.type)
+            for result, each in zip(results, outputs, strict=True)
+        ]
+    reason = str(cause).strip().partition("\n")[0]
+    raise ValueError(f"{type(step).__name__} cannot be exported to ONNX: {reason}") from cause
+
+
+def _inlined(part: ModelProto, X: Tensor) -> list[Tensor]:
+    """Add the nodes of a model that reads X, and return its outputs as matrices."""
+    graph = X.graph
+    body = compose.add_prefix(part, graph.unique_name("step") + "_").graph
+    graph.nodes.append(helper.make_node("Identity", [X.name], [body.input[0].name]))
+    graph.nodes += [helper.make_node("Constant", [], [c.name], value=c) for c in body.initializer]
+    graph.nodes += body.node
+    return [Tensor(graph, each.name).apply("Flatten") for each in body.output]
+
+
+def session_of(model: ModelProto) -> Any:
+    """An onnxruntime session that raises its errors without also printing them."""
+    from onnxruntime import InferenceSession, SessionOptions  # skl2onnx alone does without it
+
+    settings = SessionOptions()
+    settings.log_severity_level = 4
+    return InferenceSession(model.SerializeToString(), settings, ["CPUExecutionProvider"])
