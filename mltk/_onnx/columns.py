@@ -11,7 +11,7 @@ from skl2onnx.common import data_types as types
 
 from .graph import DOUBLE, FLOAT, STRING, Tensor
 
-OPSETS = {"": 18, "ai.onnx.ml": 3}
+OPSETS = {"": 20, "ai.onnx.ml": 3}
 INPUT_TYPES = {
     STRING: types.StringTensorType,
     DOUBLE: types.DoubleTensorType,
@@ -63,23 +63,23 @@ def by_skl2onnx(
     for part in step.get_params().values():
         if hasattr(part, "onnx_parser"):  # skl2onnx looks an inner SVM's class up in a table
             part.onnx_parser()
-    is_text = all(each.is_text for each in columns)
-    for onnx_type in [STRING] * is_text + [DOUBLE, FLOAT]:
-        inputs = [("X", INPUT_TYPES[onnx_type]([None, len(columns)]))]
+    has_text = any(each.is_text for each in columns)
+    is_mixed = has_text and not all(each.is_text for each in columns)
+    groups = [[each] for each in columns] if is_mixed or hasattr(step, "onnx_parser") else [columns]
+    for number in (DOUBLE, FLOAT):
+        kinds = [(STRING if group[0].is_text else number, group) for group in groups]
+        inputs = [(f"X{j}", INPUT_TYPES[t]([None, len(g)])) for j, (t, g) in enumerate(kinds)]
         try:
             part = convert_sklearn(step, "step", inputs, target_opset=OPSETS, options=options)
             outputs = session_of(part).get_outputs()
         except Exception as error:  # neither library has one class of errors
             cause = error
             continue
-        X = matrix(columns, onnx_type)
-        if onnx_type == STRING:
-            results = _inlined(part, X)
-        else:  # some of skl2onnx's operators fail on an empty batch, so it gets one more row
-            X = joined([X, X.graph.constant(np.zeros((1, len(columns)))).astype(onnx_type)])
-            results = [
-                each.apply("Slice", *np.array([[0], [-1]], np.int64)) for each in _inlined(part, X)
-            ]
+        Xs = [matrix(group, kind) for kind, group in kinds]
+        if is_padded := len(Xs) == 1 and not has_text:  # some operators fail on an empty batch
+            Xs = [Xs[0].apply("Pad", np.array([0, 0, 1, 0], np.int64))]
+        ends = np.array([[0], [-1]], np.int64)
+        results = [each.apply("Slice", *ends) if is_padded else each for each in _inlined(part, Xs)]
         return [
             columns_of(result, (each.shape[1:] or [1])[0] or 1, "string" in each.type)
             for result, each in zip(results, outputs, strict=True)
@@ -88,11 +88,12 @@ def by_skl2onnx(
     raise ValueError(f"{type(step).__name__} cannot be exported to ONNX: {reason}") from cause
 
 
-def _inlined(part: ModelProto, X: Tensor) -> list[Tensor]:
-    """Add the nodes of a model that reads X, and return its outputs as matrices."""
-    graph = X.graph
+def _inlined(part: ModelProto, inputs: list[Tensor]) -> list[Tensor]:
+    """Add the nodes of a model that reads these inputs, and return its outputs as matrices."""
+    graph = inputs[0].graph
     body = compose.add_prefix(part, graph.unique_name("step") + "_").graph
-    graph.nodes.append(helper.make_node("Identity", [X.name], [body.input[0].name]))
+    for given, declared in zip(inputs, body.input, strict=True):
+        graph.nodes.append(helper.make_node("Identity", [given.name], [declared.name]))
     graph.nodes += [helper.make_node("Constant", [], [c.name], value=c) for c in body.initializer]
     graph.nodes += body.node
     return [Tensor(graph, each.name).apply("Flatten") for each in body.output]

@@ -18,6 +18,8 @@ def transformed(step: Any, X: list[Column]) -> list[Column]:
     if step in (None, "passthrough") or hasattr(step, "fit_resample"):
         return X
     match step:
+        case object(onnx_columns=own_rule):
+            return own_rule(X)  # type: ignore[no-any-return]
         case FrozenEstimator():
             return transformed(step.estimator, X)
         case Pipeline():
