@@ -49,6 +49,12 @@ DISTANCE_TERMS: dict[str, Callable[[Any, Any], Any]] = {
 def decision_values(model: Model | Hyperplanes, X: Any, width: int | None) -> Any:
     """The values in LIBSVM's signs. `width` is that of X, where skl2onnx knows it."""
 
+    if isinstance(model, Model) and width is not None:  # a model from a file takes wider rows too
+        vectors = model.vectors
+        least = model.support.max(initial=-1) + 1 if vectors is None else vectors.shape[1]
+        if width < least:
+            raise ValueError(f"The input has {width} columns, but the SVM needs {least}.")
+
     def block_values(rows: Any) -> Any:
         # A graph cannot raise an error, so a row with NaN or infinity anywhere gets NaN.
         return (_values(model, rows, width) + (0 * rows).sum(axis=1)).T
@@ -59,19 +65,19 @@ def decision_values(model: Model | Hyperplanes, X: Any, width: int | None) -> An
 
 def _values(model: Model | Hyperplanes, X: Tensor, width: int | None) -> Any:
     if isinstance(model, Hyperplanes):
-        return _linear_values(model, X, width)
+        return _linear_values(model, X)
     if not model.coef.size:
         zeros = np.zeros((len(model.intercept), 1))
-        return _linear_values(Hyperplanes(zeros, model.intercept), X, width)
+        return _linear_values(Hyperplanes(zeros, model.intercept), X)
     if model.function.name == "linear":
         point, intercept = model.origin or (None, model.intercept)
-        return _linear_values(Hyperplanes(weight_vectors(model), intercept, point), X, width)
+        return _linear_values(Hyperplanes(weight_vectors(model), intercept, point), X)
     return _weighted_sums(model, _kernel_values(model, X, width)) + model.intercept[:, None]
 
 
-def _linear_values(planes: Hyperplanes, X: Any, width: int | None) -> Any:
+def _linear_values(planes: Hyperplanes, X: Any) -> Any:
     used, weights = _dense_columns(planes.weights)
-    X = _padded(X, width, used[-1] + 1).take(used, axis=1)
+    X = X.take(used, axis=1)
     if planes.point is not None:
         X = X - sp.csr_array(planes.point)[:, used].toarray()
     return _stored(X.graph, weights) @ X.T + planes.intercept[:, None]
@@ -81,11 +87,8 @@ def _kernel_values(model: Model, X: Any, width: int | None) -> Any:
     """The (n_support, n_rows) kernel matrix."""
     function, vectors = model.function, model.vectors
     if vectors is None:
-        if width is not None and width <= model.support.max():
-            raise ValueError(f"The input needs {model.support.max() + 1} columns of kernel values.")
         return X.take(model.support, axis=1).T
     used, Z = _dense_columns(vectors)
-    X = _padded(X, width, used[-1] + 1)
     measure, narrow = function.definition.measure, X.take(used, axis=1)
     if measure == "product":
         return function.evaluate(_stored(X.graph, Z) @ narrow.T)
@@ -120,13 +123,6 @@ def _weighted_sums(model: Model, K: Any) -> Any:
     ]
     places = np.argsort(pairs_of_classes(model.n_classes), axis=None).reshape(-1, 2)
     return K.graph.apply("Concat", *sums, axis=0).take(places).sum(axis=1)
-
-
-def _padded(X: Tensor, width: int | None, least: int) -> Tensor:
-    """X with zeros up to the least width. Only a model from a file can be wider than its input."""
-    if width is None or width >= least:
-        return X
-    return X.apply("Pad", np.array([0, 0, 0, least - width], np.int64))
 
 
 def _dense_columns(A: Matrix) -> tuple[Any, Floats]:

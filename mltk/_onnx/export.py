@@ -20,13 +20,12 @@ METHODS = {"probabilities": "predict_proba", "scores": "decision_function"}
 
 def checked_graph(model: Any, X: Any) -> ModelProto:
     """The graph of a fitted estimator for rows like X, on which the two agree."""
-    X = X.tocsr() if sp.issparse(X) else X if hasattr(X, "shape") else np.asarray(X)
+    X = X.tocsr() if sp.issparse(X) else X if hasattr(X, "columns") else np.asarray(X)
     first = _safe_indexing(X, slice(1))
-    graph = _graph(model, first, model.predict(first))
-    width = int(np.prod(X.shape[1:]))
+    predicted, width = model.predict(first), int(np.prod(X.shape[1:]))
     batches = (_safe_indexing(X, b) for b in gen_batches(X.shape[0], BATCH_VALUES // width + 1))
     try:
-        session = session_of(graph)
+        session = session_of(graph := _graph(model, first, predicted))
         names = [each.name for each in graph.graph.output]
         for rows in batches:
             _compare(model, rows, dict(zip(names, session.run(None, _feeds(rows)), strict=True)))

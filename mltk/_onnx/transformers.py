@@ -1,5 +1,6 @@
 """scikit-learn's preprocessing of tables, which skl2onnx lacks or computes only in float32."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ def _imputed(step: Any, X: list[Column]) -> list[Column]:
             is_missing = (positions(X[part[0]], [blank]).astype(DOUBLE) < 1).apply("Flatten")
         else:
             x, fill = matrix([X[j] for j in part]), fills[part].astype(float)
-            is_missing = x == blank if isinstance(blank, int | float) and blank == blank else x != x
+            is_missing = x == blank if isinstance(blank, Real) and blank == blank else x != x
         filled += columns_of(is_missing.apply("Where", fill, x), len(part), is_text)
         flags += columns_of(is_missing, len(part))
     kept = [each for each, fill in zip(filled, fills, strict=True) if fill == fill]

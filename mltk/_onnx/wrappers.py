@@ -166,7 +166,8 @@ def _thresholded(model: Any, X: list[Column]) -> Answers:
 
 def _stacked(model: Any, X: list[Column]) -> Answers:
     features = []
-    for each, method in zip(model.estimators_, model.stack_method_, strict=True):
+    members = zip(model.estimators_, model.stack_method_, model._n_feature_outs, strict=True)
+    for each, method, width in members:
         found = answers(each, X)
         rows = {"predict_proba": found.probabilities, "decision_function": found.scores}.get(method)
         if rows is None:
@@ -174,7 +175,7 @@ def _stacked(model: Any, X: list[Column]) -> Answers:
         elif len(found.classes) == 2:
             features.append(Column(rows.T, 1))
         else:
-            features += columns_of(rows.T, model._n_feature_outs[model.estimators_.index(each)])
+            features += columns_of(rows.T, width)
     final = answers(model.final_estimator_, features + X * model.passthrough)
     return final._replace(classes=getattr(model, "classes_", None))
 

@@ -127,6 +127,8 @@ def test_a_model_from_a_file_keeps_its_class_order_and_takes_wider_rows():
     model, rows = loaded_classifier()
     for each in (rows, np.c_[rows, rows[:, 0] / 2]):
         assert_same(model, each)
+    with pytest.raises(ValueError, match="but the SVM needs"):
+        run(model, rows[:, :-1])
 
 
 def test_a_precomputed_kernel():

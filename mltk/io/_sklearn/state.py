@@ -13,9 +13,9 @@ import scipy.sparse as sp
 from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.utils import _safe_indexing
 
-from .._solvers import Model, canonical
-from ..svm import estimator_from, kernel_function, model_of, public_sparse, svm_type_of
-from ._model_format import reordered
+from ..._solvers import Model, canonical
+from ...svm import estimator_from, kernel_function, model_of, public_sparse, svm_type_of
+from .._model_format import reordered
 
 COMMON_ATTRIBUTES = (
     *("n_features_in_", "feature_names_in_", "classes_", "class_weight_"),

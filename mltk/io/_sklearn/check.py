@@ -8,8 +8,8 @@ import scipy.sparse as sp
 import sklearn
 from sklearn.utils import _safe_indexing
 
-from .._solvers import Floats, count_rows, pairs_in_order, rounding_in_plain_form
-from ..svm import model_of
+from ..._solvers import Floats, count_rows, pairs_in_order, rounding_in_plain_form
+from ...svm import model_of
 
 MOST_ROWS = 256  # scikit-learn takes about as long for all the support vectors as for a fit
 TOLERANCE = 1e-6  # relative to the largest decision value

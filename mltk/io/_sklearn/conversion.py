@@ -9,10 +9,10 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from .. import svm
-from .._patch import sklearn_class
-from ._sklearn_check import check_same_predictions
-from ._sklearn_state import as_mltk, as_sklearn, with_parameters
+from ... import svm
+from ..._patch import sklearn_class
+from .check import check_same_predictions
+from .state import as_mltk, as_sklearn, with_parameters
 
 NAMES = [name for name in svm.__all__ if isinstance(getattr(svm, name), type)]
 
