@@ -48,7 +48,6 @@ DISTANCE_TERMS: dict[str, Callable[[Any, Any], Any]] = {
 
 def decision_values(model: Model | Hyperplanes, X: Any, width: int | None) -> Any:
     """The values in LIBSVM's signs. `width` is that of X, where skl2onnx knows it."""
-
     if isinstance(model, Model) and width is not None:  # a model from a file takes wider rows too
         vectors = model.vectors
         least = model.support.max(initial=-1) + 1 if vectors is None else vectors.shape[1]
