@@ -3,15 +3,12 @@
 A search goes through these modules in order:
 
 - `_search`, `_arguments`: the estimator. It checks its arguments, picks the best and refits it.
+- `_grid`, `_adaptive/`: the strategies, which say what to score.
 - `_plan`: groups the candidates by their preprocessing, and each group into paths of rising C.
-- `_run`: runs a task per group and split, on threads or on a joblib backend such as Dask.
-- `_data`, `_pipelines`: cut out one split's rows, and fit the steps before the last on them.
-- `_fit`: fits the last step. `_path` trains a kernel SVM along C, on wide rows from kernel values
-  in a `_distance_cache`.
-- `_score`: applies the scorers to each fit.
+- `_run`: runs the tasks on threads or a joblib backend, until `max_time`. `_progress` counts them.
+- `_task`: one group on one split. It fits the pipeline's earlier steps (`_data`, `_pipelines`),
+  trains the last step along each path (`_path`), and scores each fit (`_score`).
 - `_report`: turns the records of all fits into `cv_results_` and warnings.
-
-The grid and the random search plan and run once. `_adaptive/` does so many times.
 """
 
 from ._search import SVMSearchCV

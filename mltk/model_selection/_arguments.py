@@ -63,6 +63,10 @@ RULES = {
         ),
         "an integer from 0 to 2**32 - 1, a RandomState, or None",
     ),
+    "max_time": Rule(
+        lambda value: value is None or (isinstance(value, Real) and float(value) > 0),
+        "a number of seconds above 0, or None",
+    ),
 }
 
 

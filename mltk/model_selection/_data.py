@@ -7,7 +7,7 @@ import joblib
 from sklearn.utils import _safe_indexing, indexable
 
 from .._solvers import Indices, count_rows
-from ._pipelines import Preprocessing
+from ._pipelines import EarlierSteps
 from ._plan import CandidateGroup, Parameters
 
 
@@ -22,13 +22,14 @@ class Split:
     score_params: Parameters
 
 
-class FoldData:
-    """The caller's data under one split, before and after a group's preprocessing."""
+class SplitData:
+    """The caller's data under one split, before and after a group's earlier steps."""
 
-    def __init__(self, X: Any, y: Any, split: Split, group: CandidateGroup) -> None:
+    def __init__(
+        self, X: Any, y: Any, split: Split, group: CandidateGroup, steps: EarlierSteps | None = None
+    ) -> None:
         self._X, self._y = indexable(X, y)
-        self.split, self.group = split, group
-        self.preprocessing: Preprocessing | None = None
+        self.split, self.group, self.steps = split, group, steps
         self._transformed: dict[int, Any] = {}
 
     def X(self, rows: Indices) -> Any:
@@ -57,36 +58,34 @@ class FoldData:
             for name, value in params.items()
         }
 
-    def fit_preprocessing(self) -> Preprocessing:
-        """Fit everything but the last step, on the training rows alone."""
-        self.preprocessing = Preprocessing.fit(self.group.estimator, *self.training_arguments())
-        return self.preprocessing
+    def fit_steps(self) -> None:
+        """Fit everything but the last step, once, on the training rows alone."""
+        if self.group.last_name and not self.steps:
+            self.steps = EarlierSteps.fit(self.group.estimator, *self.raw_training_arguments())
 
-    def without_rows(self, preprocessing: Preprocessing) -> Preprocessing:
-        """The preprocessing to send to other workers: without X, if they can compute it."""
+    def portable(self, steps: EarlierSteps) -> EarlierSteps:
+        """The steps to send to other processes: without X, if transforming gives the same."""
         try:
-            is_same = joblib.hash(self.transformed(self.split.train)) == joblib.hash(
-                preprocessing.X
-            )
+            is_same = joblib.hash(self.transformed(self.split.train)) == joblib.hash(steps.X)
         except Exception:  # scoring meets the same error, and reports it
             is_same = False
-        return replace(preprocessing, X=None) if is_same else preprocessing
+        return replace(steps, X=None) if is_same else steps
+
+    def raw_training_arguments(self) -> tuple[Any, Any, Parameters]:
+        """X, y and the metadata for the `fit` of a whole candidate."""
+        rows = self.split.train
+        return self.X(rows), self.y(rows), self.metadata(rows, self.split.fit_params)
 
     def training_arguments(self) -> tuple[Any, Any, Parameters]:
-        """X, y and the metadata for the next `fit`: the last step's, once preprocessed."""
-        rows, fitted = self.split.train, self.preprocessing
-        if not fitted:
-            return self.X(rows), self.y(rows), self.metadata(rows, self.split.fit_params)
-        return self.transformed(rows) if fitted.X is None else fitted.X, fitted.y, fitted.fit_params
+        """X, y and the metadata for the `fit` of the last step."""
+        if not (steps := self.steps):
+            return self.raw_training_arguments()
+        X = self.transformed(self.split.train) if steps.X is None else steps.X
+        return X, steps.y, steps.fit_params
 
     def transformed(self, rows: Indices) -> Any:
         """The split's `train` or `test` rows, as the last step gets them to predict."""
         if id(rows) not in self._transformed:
             X = self.X(rows)
-            fitted = self.preprocessing
-            self._transformed[id(rows)] = fitted.transform(X) if fitted else X
+            self._transformed[id(rows)] = self.steps.transform(X) if self.steps else X
         return self._transformed[id(rows)]
-
-    def whole(self, last: Any) -> Any:
-        """The fitted candidate that ends in this fitted step."""
-        return self.preprocessing.ending_in(last) if self.preprocessing else last

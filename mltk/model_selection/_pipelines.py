@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
@@ -40,6 +41,8 @@ def innermost(estimator: Any) -> tuple[str, Any]:
 
 def inner_estimator(estimator: Any) -> tuple[str, Any] | None:
     """A pipeline's last step, or what a wrapper wraps, with its name."""
+    if isinstance(estimator, FrozenEstimator):  # its contents are never tuned or fitted again
+        return None
     if isinstance(estimator, Pipeline):
         inner = list(estimator.steps[-1:])
     else:
@@ -64,8 +67,8 @@ class Recorder(BaseEstimator):
 
 
 @dataclass(frozen=True)
-class Preprocessing:
-    """An estimator fitted up to its last step, and the arguments of that step's `fit`."""
+class EarlierSteps:
+    """A pipeline fitted up to its last step, and the arguments of that step's `fit`."""
 
     estimator: Any
     X: Any  # None if transforming the training rows gives the same
@@ -78,9 +81,7 @@ class Preprocessing:
         """Fit a clone of everything but the last step."""
         start, whole = time.perf_counter(), clone(estimator)
         name, last = last_step(whole)
-        recorder = Recorder(last)
-        whole = whole.set_params(**{name: recorder}) if name else recorder
-        whole.fit(X, y, **params)
+        whole.set_params(**{name: Recorder(last)}).fit(X, y, **params)
         X, y, params = vars(last_step(whole)[1]).pop("arguments_")
         return cls(whole, X, y, params, time.perf_counter() - start)
 

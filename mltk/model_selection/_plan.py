@@ -1,4 +1,4 @@
-"""The default candidates, and the grouping of candidates by the work that they can share."""
+"""Group candidates by the work that they can share."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
@@ -16,12 +16,6 @@ from ._pipelines import innermost, last_step, nested_name
 
 Parameters: TypeAlias = Mapping[str, Any]
 
-# From "A Practical Guide to Support Vector Classification" (Hsu, Chang and Lin).
-GUIDE = {
-    "C": [2.0**power for power in range(-5, 16, 2)],
-    "gamma": [2.0**power for power in range(-15, 4, 2)],
-}
-
 
 @dataclass(frozen=True)
 class CPath:
@@ -30,20 +24,21 @@ class CPath:
     estimator: Any  # the first candidate's last step
     candidates: list[int]
     Cs: list[Any]  # [None] for a single candidate that is fitted as it stands
-    outside: Hashable  # equal for paths that differ only in the SVM's own parameters
 
     def tail(self, position: int) -> Self:
         """The path from this position on."""
         return replace(self, candidates=self.candidates[position:], Cs=self.Cs[position:])
 
+    def estimator_with(self, C: Any) -> Any:
+        """An unfitted last step for one of the `Cs`."""
+        name = nested_name(innermost(self.estimator)[0], "C")
+        return with_parameters(self.estimator, {} if C is None else {name: C})
+
     @property
-    def kernel(self) -> tuple[Any, ...]:
-        """Sorts paths by kernel, with the largest gamma, usually the slowest, first."""
-        _, svm = innermost(self.estimator)
-        kind, gamma, *others = (
-            getattr(svm, name, "") for name in ("kernel", "gamma", "degree", "coef0")
-        )
-        return str(kind), -gamma if isinstance(gamma, Real) else 0, str(gamma), str(others)
+    def gamma(self) -> float:
+        """The SVM's gamma if it is a number, and otherwise zero."""
+        gamma = getattr(innermost(self.estimator)[1], "gamma", 0)
+        return float(gamma) if isinstance(gamma, Real) else 0
 
 
 @dataclass(frozen=True)
@@ -64,17 +59,6 @@ class CandidateGroup:
 def is_own_svm(estimator: object) -> bool:
     """Whether the search may train without calling `fit`, which a subclass may have changed."""
     return type(estimator) in ESTIMATORS.values()
-
-
-def default_grid(estimator: Any) -> dict[str, list[float]]:
-    """The guide's values for C and gamma, as far as the SVM has them."""
-    name, svm = find_svm(estimator)
-    if not (names := [each for each in tunable(svm) if each in GUIDE]):
-        raise ValueError(
-            f"The default grid is over C and gamma, and {type(svm).__name__} with "
-            f"kernel={svm.kernel!r} has neither. Pass a param_grid."
-        )
-    return {nested_name(name, each): GUIDE[each] for each in names}
 
 
 def find_svm(estimator: Any) -> tuple[str, Any]:
@@ -112,23 +96,17 @@ def plan(estimator: BaseEstimator, candidates: Mapping[int, Parameters]) -> list
         parameters = candidates[indices[0]]
         whole = with_parameters(estimator, parameters)
         name, last = last_step(whole)
-        preprocessing = _outside(name, parameters)
+        inside = f"{name}__" if name else ""
+        preprocessing = {k: value for k, value in parameters.items() if not k.startswith(inside)}
         if not is_routing:
             preprocessing.pop(name, None)
         is_pairwise = isinstance(whole, BaseEstimator) and get_tags(whole).input_tags.pairwise
         key = _identity(preprocessing), name, is_pairwise
         group = groups.setdefault(key, CandidateGroup(key, whole, name, is_pairwise, []))
-        outside = _identity(_outside(innermost(whole)[0], parameters))
-        group.paths.append(CPath(last, indices, Cs, outside))
-    for group in groups.values():
-        group.paths.sort(key=lambda path: path.kernel)
+        group.paths.append(CPath(last, indices, Cs))
+    for group in groups.values():  # the slowest paths go first, so that workers finish together
+        group.paths.sort(key=lambda path: -path.gamma)
     return list(groups.values())
-
-
-def _outside(name: str, parameters: Parameters) -> dict[str, Any]:
-    """The parameters that are not those of the estimator with this name."""
-    inside = f"{name}__" if name else ""
-    return {key: value for key, value in parameters.items() if not key.startswith(inside)}
 
 
 def _paths(

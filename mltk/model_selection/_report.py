@@ -22,7 +22,7 @@ STACK_LEVEL = 3  # the caller of `fit`
 class Scores:
     """A candidate's scores on one set of rows."""
 
-    values: float | dict[str, float] | None = None  # None if all the metrics failed
+    values: float | dict[str, float | None] | None = None  # None stands for a failure
     errors: list[str] = field(default_factory=list)
 
 
@@ -40,6 +40,11 @@ class Record:
     unconverged: str | None = None  # why, and what to do about it
     solution: WarmStart | None = None  # if the task asked for it
 
+    @property
+    def errors(self) -> list[str]:
+        """The tracebacks of the fit or the scorers."""
+        return [self.fit_error] if self.fit_error else self.test.errors + self.train.errors
+
     def score(self, metric: Any) -> float:
         """The test score by this metric, or else by the first; NaN after a failure."""
         value = self.test.values
@@ -55,8 +60,8 @@ class Trials:
     Attributes
     ----------
     stages, n_rows
-        Only from an adaptive search: per candidate, the last stage that it reached, and the
-        number of rows that it was trained on there. Its records are those of that stage.
+        Per candidate, the last stage that it reached, and the number of rows that it was trained
+        on there. Its records are those of that stage. A grid that is complete has neither.
     """
 
     candidates: Sequence[Parameters]
@@ -97,9 +102,9 @@ def tabulate(
             results[f"std_{key}"] = table.std(axis=1, where=is_tried)
 
     def value_of(scores: Scores, name: str) -> Any:
-        if scores.values is None:
-            return np.nan if error_score == "raise" else error_score  # samples never raise
-        return scores.values[name] if isinstance(scores.values, dict) else scores.values
+        value = scores.values[name] if isinstance(scores.values, dict) else scores.values
+        failed = np.nan if error_score == "raise" else error_score  # samples never raise
+        return failed if value is None else value
 
     add("fit_time", [record.fit_time for record in records])
     add("score_time", [record.score_time for record in records])
@@ -111,12 +116,8 @@ def tabulate(
     for name in names or ["score"]:
         for part in parts:
             add(f"{part}_{name}", [value_of(getattr(each, part), name) for each in records], True)
-            means = results[f"mean_{part}_{name}"]
-            if not np.isfinite(means).all():
-                message = f"One or more of the {part} scores are non-finite: {means}"
-                warnings.warn(message, stacklevel=STACK_LEVEL)
             if part == "test":
-                results[f"rank_test_{name}"] = _ranks(means, effort)
+                results[f"rank_test_{name}"] = _ranks(results[f"mean_test_{name}"], effort)
     return results
 
 
@@ -140,25 +141,39 @@ def _parameter_column(name: str, candidates: Sequence[Parameters]) -> np.ma.Mask
     return column
 
 
-def report_failures(records: Sequence[Record], error_score: Any) -> None:
-    """One warning for each kind of failure, or an error if no fit succeeded."""
-    errors = [record.fit_error for record in records if record.fit_error]
+def report_failures(
+    records: Sequence[Record], results: dict[str, Any], metrics: Sequence[str], error_score: Any
+) -> None:
+    """Raise if none of these metrics can tell a best candidate. Warn once of any other failure."""
     hint = "To debug, set error_score='raise'."
-    if len(errors) == len(records):
-        raise ValueError(f"All the {len(records)} fits failed. {hint}{_count(errors, 'fits')}")
-    if errors:
+    fits = [record.fit_error for record in records if record.fit_error]
+    scores = [error for record in records if not record.fit_error for error in record.errors]
+    if len(fits) == len(records):
+        raise ValueError(f"All the {len(records)} fits failed. {hint}{_count(fits, 'fits')}")
+    if not any(
+        np.isfinite(results[f"mean_test_{name}"]).any()
+        and np.isfinite([record.score(name) for record in records]).any()
+        for name in metrics
+    ):
+        causes = _count(fits, "fits") + _count(scores, "scores")
+        raise ValueError(
+            "No candidate has a finite mean score, so there is no best one. "
+            + (hint + causes if causes else "The score is undefined or infinite on some split.")
+        )
+    if fits:
         warnings.warn(
-            f"{len(errors)} fits failed out of a total of {len(records)}, and score "
-            f"{error_score}. {hint}{_count(errors, 'fits')}",
+            f"{len(fits)} fits failed out of a total of {len(records)}, and score "
+            f"{error_score}. {hint}{_count(fits, 'fits')}",
             FitFailedWarning,
             stacklevel=STACK_LEVEL,
         )
-    scores = [each for record in records for each in (record.test, record.train)]
-    if errors := [error for each in scores for error in each.errors]:
-        warnings.warn(
-            f"Scoring failed, and gives {error_score}. {hint}{_count(errors, 'scores')}",
-            stacklevel=STACK_LEVEL,
-        )
+    if scores:
+        message = f"Scoring failed, and gives {error_score}. {hint}{_count(scores, 'scores')}"
+        warnings.warn(message, stacklevel=STACK_LEVEL)
+    for key, means in results.items():
+        if key.startswith(("mean_test_", "mean_train_")) and not np.isfinite(means).all():
+            message = f"One or more of the {key.split('_')[1]} scores are non-finite: {means}"
+            warnings.warn(message, stacklevel=STACK_LEVEL)
 
 
 def _count(errors: Iterable[str], noun: str) -> str:

@@ -3,156 +3,130 @@
 The results do not depend on how the work is cut into tasks, or on where they run.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 
-from .._solvers import CancelToken, WarmStart, default_thread_count, thread_scope
-from ..svm import ProgressBar
-from ._data import FoldData, Split
-from ._fit import FoldFitter
-from ._pipelines import Preprocessing
-from ._plan import CandidateGroup, CPath
+from .._solvers import Cancelled, CancelToken, default_thread_count, thread_scope
+from ._progress import SearchProgress
 from ._report import Record
-from ._score import Scoring
+from ._task import SplitTask
 
-Job: TypeAlias = Callable[[Any, Any], Iterator[Any]]  # takes X and y, and yields its results
-MOST_LOSSES = 3  # of the data on a cluster. Beyond that, the jobs probably kill the workers.
+MOST_LOSSES = 3  # of the data on a cluster. After more, the jobs are probably killing the workers.
 
 
-@dataclass(frozen=True)
-class SplitTask:
-    """Some paths of one group of candidates, on one split.
+@dataclass(eq=False)  # joblib's Dask backend hashes a job, and hangs if it cannot
+class Job:
+    """Work on X and y that ends at a deadline, in any thread or process.
 
-    Attributes
-    ----------
-    starts
-        By candidate, a solution on this split to start from. A task that has this mapping, even
-        an empty one, also returns each fit's solution in its record.
-    is_past_peak
-        Given the records of a path so far, whether to leave out the rest.
+    The job carries scikit-learn's configuration itself. scikit-learn's `delayed` would also reset
+    the warning filters, which a worker's threads share.
     """
 
-    group: CandidateGroup
-    split: Split
-    paths: Sequence[CPath]
-    scoring: Scoring
-    preprocessing: Preprocessing | str | None = None  # if already fitted; a traceback on failure
-    is_remote: bool = False
-    starts: Mapping[int, WarmStart] | None = None
-    is_past_peak: Callable[[Sequence[Record]], bool] | None = None
+    work: Callable[[Any, Any], Iterator[Any]]
+    deadline: float | None  # as in `time.time`, the only clock that other machines share
+    needs_score: bool = False  # whether to ignore the deadline until a candidate has a score
+    config: dict[str, Any] = field(default_factory=get_config)
 
-    def run(self, X: Any, y: Any) -> Iterator[Record]:
-        """Fit and score every candidate."""
-        data = FoldData(X, y, self.split, self.group)
-        fitted = self.preprocessing or self._preprocess(data)
-        if isinstance(fitted, str):
-            for index in (index for path in self.paths for index in path.candidates):
-                yield Record(index, self.split.number, fit_error=fitted)
+    def __call__(self, X: Any, y: Any) -> list[Any]:
+        with config_context(**self.config):
+            return list(self.results(X, y, CancelToken()))
+
+    def results(self, X: Any, y: Any, cancel: CancelToken) -> Iterator[Any]:
+        """Yield the work's results. If the deadline cuts the work short, the last one is None."""
+        results = self.work(X, y)
+        if self.deadline is None:
+            yield from results
             return
-        data.preprocessing = fitted
-        fitter = FoldFitter(data, self.scoring)
-        for path in self.paths:
-            records = []
-            for record in fitter.records(path, self.starts):
-                record.fit_time += fitted.seconds / self.group.n_candidates if fitted else 0
-                records.append(record)
-                yield record
-                if self.is_past_peak and self.is_past_peak(records):
-                    break
-
-    def preprocess(self, X: Any, y: Any) -> Iterator[Preprocessing | str | None]:
-        """Fit only the preprocessing, for all the pieces of this task."""
-        data = FoldData(X, y, self.split, self.group)
-        fitted = self._preprocess(data)
-        if self.is_remote and isinstance(fitted, Preprocessing):
-            fitted = data.without_rows(fitted)
-        yield fitted
-
-    def pieces(self, most: int) -> list[Self]:
-        """Cut the task up. Paths on one kernel stay together, if there are enough kernels."""
-        batches = [list(paths) for _, paths in groupby(self.paths, lambda path: path.kernel)]
-        if len(batches) < most:
-            batches = [[path] for path in self.paths]
-        return [
-            replace(self, paths=[path for batch in batches[first::most] for path in batch])
-            for first in range(min(most, len(batches)))
-        ]
-
-    def _preprocess(self, data: FoldData) -> Preprocessing | str | None:
+        for record in results if self.needs_score else ():
+            yield record
+            if not record.errors:
+                break
+        timer = threading.Timer(min(self.deadline - time.time(), 1e6), cancel.cancel)
+        timer.start()
         try:
-            return data.fit_preprocessing() if self.group.last_name else None
-        except Exception as error:
-            return self.scoring.failure(error)
+            while time.time() < self.deadline:
+                with thread_scope(None, cancel):  # the token also stops a fit in progress
+                    result = next(results, None)
+                if result is None:
+                    return
+                yield result
+        except Cancelled:
+            pass
+        finally:
+            timer.cancel()
+        yield None
 
 
 class Runner:
-    """Runs tasks on one data set, and counts their fits on a progress bar."""
+    """Runs tasks on one data set. `is_late` tells whether `max_time` has cut any of them short."""
 
-    def __init__(
-        self, X: Any, y: Any, n_jobs: int | None, pre_dispatch: int | str, bar: ProgressBar | None
-    ) -> None:
-        self.X, self.y, self.pre_dispatch, self.bar = X, y, pre_dispatch, bar
-        self.n_workers = joblib.effective_n_jobs(n_jobs)
+    def __init__(self, X: Any, y: Any, search: Any, progress: SearchProgress) -> None:
+        self.X, self.y, self.pre_dispatch, self.progress = X, y, search.pre_dispatch, progress
+        is_timed = search.max_time is not None and math.isfinite(search.max_time)
+        self.deadline = time.time() + search.max_time if is_timed else None
+        self.is_late = self._has_run = False
+        self.n_workers = joblib.effective_n_jobs(search.n_jobs)
         # The solver releases the GIL, and starting processes takes longer than many searches.
         self.backend, _ = get_active_backend(prefer="threads")
         shares_memory = getattr(self.backend, "supports_sharedmem", False)
         self.is_remote = self.n_workers > 1 and not shares_memory
 
     def run(self, tasks: Sequence[SplitTask]) -> list[Record]:
-        """The records of all the tasks."""
-        n_fits = sum(len(path.candidates) for task in tasks for path in task.paths)
-        if self.bar is not None:
-            self.bar.expect(n_fits)
+        """The records of all the tasks, as far as there is time."""
         # The last tasks are cut up so that the workers finish together. The others stay whole,
-        # since each piece computes its own distances.
+        # so that only the running tasks hold their preprocessed rows.
         whole, last = tasks[: -self.n_workers], tasks[-self.n_workers :]
         most = 2 * self.n_workers - 1
         if most > 1 and any(len(task.paths) > 1 for task in last):
-            last = [piece for task in self.preprocessed(last) for piece in task.pieces(most)]
-        records = self._results([task.run for task in (*whole, *last)])
-        if self.bar is not None:
-            self.bar.expect(len(records) - n_fits)  # paths may have ended early
-        return records
+            last = [piece for task in self.with_steps(last) for piece in task.pieces(most)]
+        jobs = [Job(task.run, self.deadline) for task in (*whole, *last)]
+        jobs[0].needs_score, self._has_run = not self._has_run, True
+        records = [record for results in self._results(jobs) for record in results]
+        self.is_late = not all(records)
+        return list(filter(None, records))
 
-    def preprocessed(self, tasks: Sequence[SplitTask]) -> list[SplitTask]:
-        """The tasks, each with its preprocessing fitted."""
+    def with_steps(self, tasks: Sequence[SplitTask]) -> list[SplitTask]:
+        """The tasks, each with its pipeline's earlier steps fitted."""
         tasks = list(tasks)
-        due = [k for k, task in enumerate(tasks) if task.group.last_name and not task.preprocessing]
-        jobs = [replace(tasks[k], is_remote=self.is_remote).preprocess for k in due]
-        for k, fitted in zip(due, self._results(jobs), strict=True):
-            tasks[k] = replace(tasks[k], preprocessing=fitted)
+        due = [k for k, task in enumerate(tasks) if task.group.last_name and not task.steps]
+        jobs = [Job(partial(tasks[k].fit_steps, self.is_remote), self.deadline) for k in due]
+        for k, results in zip(due, self._results(jobs), strict=True):
+            tasks[k] = replace(tasks[k], steps=next(iter(results), None))
         return tasks
 
-    def _results(self, jobs: Sequence[Job]) -> list[Any]:
-        """All that the jobs yield, in order."""
+    def _results(self, jobs: Sequence[Job]) -> list[list[Any]]:
+        """What each job yields."""
         if self.n_workers == 1 or not jobs:
-            return [self._count(result) for job in jobs for result in job(self.X, self.y)]
-        done = self._on_backend(jobs) if self.is_remote else self._on_threads(jobs)
-        return [result for results in done for result in results]
+            results = (job.results(self.X, self.y, CancelToken()) for job in jobs)
+            return [list(map(self._count, each)) for each in results]
+        return self._on_backend(jobs) if self.is_remote else self._on_threads(jobs)
 
     def _count(self, result: Any) -> Any:
-        if self.bar is not None and isinstance(result, Record):
-            self.bar.on_solved()
+        if isinstance(result, Record):
+            self.progress.count(result)
         return result
 
     def _on_threads(self, jobs: Sequence[Job]) -> list[list[Any]]:
         """Joblib's threads would keep running after an error or Ctrl-C, so these are our own."""
-        n_workers, config, cancel = min(self.n_workers, len(jobs)), get_config(), CancelToken()
-        n_cores, finished = default_thread_count(), list[Job]()
+        n_workers, tokens = min(self.n_workers, len(jobs)), [CancelToken() for _ in jobs]
+        n_cores, finished, stop = default_thread_count(), list[Job](), CancelToken()
 
-        def call(job: Job) -> list[Any]:
-            results, steps = list[Any](), job(self.X, self.y)
+        def call(job: Job, cancel: CancelToken) -> list[Any]:
+            results, steps = list[Any](), job.results(self.X, self.y, cancel)
             # All three settings are per thread. A step's own n_jobs would oversubscribe the cores.
-            with config_context(**config), joblib.parallel_config(backend="sequential"):
+            with config_context(**job.config), joblib.parallel_config(backend="sequential"):
                 while True:
-                    cancel.check()
+                    stop.check()
                     n_busy = min(n_workers, len(jobs) - len(finished))  # idle workers' cores too
                     with thread_scope(max(1, n_cores // n_busy), cancel):
                         result = next(steps, job)
@@ -163,7 +137,7 @@ class Runner:
 
         pool = futures.ThreadPoolExecutor(n_workers)
         try:
-            started = [pool.submit(call, job) for job in jobs]
+            started = [pool.submit(call, *each) for each in zip(jobs, tokens, strict=True)]
             pending = set(started)
             while pending:  # on Windows, Ctrl-C does not interrupt a wait without a timeout
                 done, pending = futures.wait(pending, 0.1, futures.FIRST_EXCEPTION)
@@ -171,7 +145,8 @@ class Runner:
                     future.result()
             return [future.result() for future in started]
         finally:
-            cancel.cancel()
+            for token in (stop, *tokens):
+                token.cancel()
             pool.shutdown(cancel_futures=True)
 
     def _on_backend(self, jobs: Sequence[Job]) -> list[list[Any]]:
@@ -183,10 +158,9 @@ class Runner:
         for _ in range(MOST_LOSSES + 1):
             # Dask finds scattered data by identity, so X and y are the caller's own objects. A job
             # is not an argument, since joblib would store a large one on a single worker.
-            calls = [RemoteJob(job, get_config()) for job in jobs[len(done) :]]
-            parallel = joblib.Parallel(**options)
+            calls = [joblib.delayed(job)(self.X, self.y) for job in jobs[len(done) :]]
             try:
-                for results in parallel(joblib.delayed(call)(self.X, self.y) for call in calls):
+                for results in joblib.Parallel(**options)(calls):
                     done.append(list(map(self._count, results)))
                 return done
             except futures.CancelledError as error:
@@ -208,18 +182,3 @@ class Runner:
         data = [each for each in (self.X, self.y) if id(each) in known]
         scattered = self.backend.client.scatter(data, broadcast=True, hash=False)
         known.update(zip(map(id, data), scattered, strict=True))
-
-
-@dataclass(eq=False)  # joblib's Dask backend hashes it, and hangs if it cannot
-class RemoteJob:
-    """A job with scikit-learn's configuration.
-
-    scikit-learn's own `delayed` also resets the warning filters, which a worker's threads share.
-    """
-
-    job: Job
-    config: dict[str, Any]
-
-    def __call__(self, X: Any, y: Any) -> list[Any]:
-        with config_context(**self.config):
-            return list(self.job(X, y))

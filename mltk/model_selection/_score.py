@@ -1,4 +1,4 @@
-"""Score fitted candidates as scikit-learn's searches do, from known decision values if possible."""
+"""Score fitted candidates as scikit-learn's searches do."""
 
 import time
 import traceback
@@ -12,11 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.metrics import accuracy_score, check_scoring, get_scorer, r2_score
-from sklearn.utils import Tags, get_tags
+from sklearn.metrics import check_scoring, get_scorer
 
-from .._solvers import Floats, Indices, Model, one_vs_rest_scores, winners
-from ._data import FoldData
+from .._solvers import Indices
+from ._data import SplitData
 from ._plan import Parameters, is_own_svm
 from ._report import Record, Scores
 
@@ -105,12 +104,12 @@ class Scoring:
             raise error
         return traceback.format_exc()
 
-    def _metric(self, value: Any, scores: Scores) -> float:
+    def _metric(self, value: Any, scores: Scores) -> float | None:
         """One of several. A combined scorer gives a traceback in place of one that failed."""
         if isinstance(value, str) and isinstance(self.scorer, dict):
             scores.errors.append(value)
             value = FAILED
-        return float(self.error_score) if value is FAILED else _number(value)
+        return None if value is FAILED else _number(value)
 
 
 def _perfect_score(given: Any, scorer: Scorer) -> float | None:
@@ -134,54 +133,6 @@ def _number(score: Any) -> float:
     return float(score)
 
 
-class Predictions:
-    """Answers a scorer as a fitted SVM would, from the decision values of the rows being scored.
-
-    For any other method, it builds the fitted SVM.
-    """
-
-    def __init__(self, svm: Any, model: Model, values: Floats, build: Callable[[], Any]) -> None:
-        self._svm, self._model, self._values, self._build = svm, model, values, build
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "classes_" and self._model.classes is not None:
-            return self._model.classes
-        return getattr(self._build(), name)
-
-    def __sklearn_tags__(self) -> Tags:
-        return get_tags(self._svm)
-
-    def predict(self, X: Any) -> Any:
-        """The labels or targets."""
-        if self._model.classes is None:
-            return self._values[0].copy()
-        return self._model.classes.take(winners(self._model, self._values))
-
-    @property
-    def decision_function(self) -> Callable[[Any], Any]:
-        """Only classifiers have one."""
-        if (classes := self._model.classes) is None:
-            raise AttributeError("decision_function")
-
-        def decision_function(X: Any) -> Any:  # scorers go by this name
-            values = self._values
-            return -values[0] if len(classes) == 2 else one_vs_rest_scores(values, len(classes))
-
-        return decision_function
-
-    def score(self, X: Any, y: Any, **params: Any) -> Any:
-        """Accuracy, or R^2."""
-        metric = r2_score if self._model.classes is None else accuracy_score
-        return metric(y, self.predict(X), **params)
-
-    @staticmethod
-    def can_replace(svm: Any) -> bool:
-        """Whether this SVM turns decision values into answers as the methods above do."""
-        if is_classifier(svm):
-            return not svm.break_ties and svm.decision_function_shape == "ovr"
-        return hasattr(svm, "score")
-
-
 @dataclass
 class ScoredRows:
     """The test rows, or the training rows."""
@@ -192,18 +143,10 @@ class ScoredRows:
     checked_labels: Any = None  # y, once scikit-learn has accepted it for an accuracy
 
 
-class FoldScorer:
-    """Fills in the scores of one split's records.
+class SplitScorer:
+    """Fills in the scores of one split's records, on its test rows and maybe its training rows."""
 
-    Attributes
-    ----------
-    parts
-        The test rows and, if they are scored too, the training rows.
-    needs_only_predictions
-        Whether `Predictions` may replace the fitted candidate.
-    """
-
-    def __init__(self, data: FoldData, scoring: Scoring) -> None:
+    def __init__(self, data: SplitData, scoring: Scoring) -> None:
         self.data, self.scoring, split = data, scoring, data.split
         self.parts = [
             ScoredRows(rows, data.y(rows), data.metadata(rows, split.score_params))
@@ -211,32 +154,33 @@ class FoldScorer:
         ]
         # Routed metadata may be meant for a transformer, which only the pipeline can tell.
         is_routed = bool(split.score_params) and get_config()["enable_metadata_routing"]
-        self.needs_only_predictions = scoring.sees_only_predictions and not is_routed
+        self._needs_whole = is_routed or not scoring.sees_only_predictions
 
-    def score(self, record: Record, last_step_for: Callable[[int], Any]) -> None:
-        """Score a fit, given as a function from a part's position to the fitted last step."""
+    def score(self, record: Record, last: Any) -> None:
+        """Score a fitted last step."""
         start = time.perf_counter()
-        record.test = self._scores(0, last_step_for)
+        record.test = self._of_last_step(last, self.parts[0])
         record.score_time = time.perf_counter() - start
         if self.scoring.with_train:
-            record.train = self._scores(1, last_step_for)
+            record.train = self._of_last_step(last, self.parts[1])
 
-    def _scores(self, position: int, last_step_for: Callable[[int], Any]) -> Scores:
-        part, is_accuracy = self.parts[position], False
+    def of_whole(self, estimator: Any, part: ScoredRows) -> Scores:
+        """The scores of a whole fitted candidate, which gets the raw rows."""
+        return self.scoring(estimator, self.data.X(part.rows), part.y, part.params)
+
+    def _of_last_step(self, last: Any, part: ScoredRows) -> Scores:
+        if self._needs_whole or not is_own_svm(last):
+            steps = self.data.steps
+            return self.of_whole(steps.ending_in(last) if steps else last, part)
+        is_accuracy = self.scoring.is_accuracy and not part.params
         try:
-            estimator = last_step_for(position)
-            is_svm = isinstance(estimator, Predictions) or is_own_svm(estimator)
-            if is_svm and self.needs_only_predictions:
-                X = self.data.transformed(part.rows)
-                is_accuracy = self.scoring.is_accuracy and not part.params
-            else:
-                estimator, X = self.data.whole(estimator), self.data.X(part.rows)
+            X = self.data.transformed(part.rows)
             # Checking the same labels again would take as long as a small fit, and hold the GIL.
             if is_accuracy and part.checked_labels is not None:
-                return Scores(float(np.mean(estimator.predict(X) == part.checked_labels)))
+                return Scores(float(np.mean(last.predict(X) == part.checked_labels)))
         except Exception as error:
             return Scores(errors=[self.scoring.failure(error)])
-        scores = self.scoring(estimator, X, part.y, part.params)
-        if is_accuracy and not scores.errors and is_classifier(estimator):
+        scores = self.scoring(last, X, part.y, part.params)
+        if is_accuracy and not scores.errors and is_classifier(last):
             part.checked_labels = np.ravel(part.y)
         return scores

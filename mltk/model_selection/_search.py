@@ -10,23 +10,25 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler
 from sklearn.utils import check_random_state, indexable
 
-from ..svm import VersionedEstimator, check_parameters, convergence_log, progress_bar
+from .._solvers import count_rows
+from ..svm import VersionedEstimator, check_parameters, convergence_log
 from ._adaptive import adaptive_search
 from ._arguments import RULES, check_refit_metric, make_splits, route
 from ._data import Split
-from ._plan import Parameters, default_grid, plan, with_parameters
+from ._grid import default_grid, grid_search
+from ._plan import Parameters, with_parameters
+from ._progress import SearchProgress
 from ._report import Trials, metric_names, report_failures, report_unconverged, tabulate
-from ._run import Runner, SplitTask
+from ._run import Runner
 from ._score import Scoring
 
 
 class SVMSearchCV(GridSearchCV, VersionedEstimator):
     """Tune an SVM by cross-validation: `GridSearchCV` with shared work, or an adaptive search.
 
-    It fits a pipeline's earlier steps once per split and setting of their own parameters, shares
-    the kernel values of wide rows within the SVM's `cache_size`, and starts each C from the
-    solution for the one before. Every candidate is still solved to `tol` and certified, so a grid's
-    scores differ from those of `GridSearchCV` only as two solutions within `tol` may.
+    It fits a pipeline's earlier steps once per split and setting of their own parameters, and
+    starts each C from the solution for the one before. Every candidate is still solved to `tol`, so
+    a grid's scores differ from those of `GridSearchCV` only as two solutions within `tol` may.
 
     Parameters
     ----------
@@ -35,9 +37,9 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         `CalibratedClassifierCV`. Any other estimator gets ordinary fits, and needs a `param_grid`.
     param_grid : dict or list of dicts, default=None
         The values to try for each parameter. The random and adaptive strategies also take SciPy's
-        distributions. The adaptive default is ranges chosen from the data. The other default is
-        the grid of LIBSVM's guide, as far as the SVM has its parameters: C = 2^-5, 2^-3, ..., 2^15
-        and gamma = 2^-15, 2^-13, ..., 2^3.
+        distributions. Where it names neither C nor gamma, the adaptive strategy adds ranges chosen
+        from the data, and the estimator's own values. The default of the other strategies is the
+        grid of LIBSVM's guide: C = 2^-5, 2^-3, ..., 2^15 and gamma = 2^-15, 2^-13, ..., 2^3.
     scoring : str, callable, list, tuple or dict, default=None
         One metric or several. The default is the estimator's `score`, which `OneClassSVM` lacks.
     n_jobs : int, default=None
@@ -53,7 +55,8 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
     pre_dispatch : int or str, default="2*n_jobs"
         How many units of work joblib hands out ahead.
     error_score : "raise" or float, default=nan
-        The score of a candidate whose fit or scoring fails.
+        The score of a candidate whose fit or scoring fails. If no candidate has a score of its
+        own, `fit` raises.
     return_train_score : bool, default=False
         Whether to score the training rows too.
     strategy : {"grid", "random", "adaptive"}, default="grid"
@@ -67,6 +70,9 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         each distribution.
     random_state : int, RandomState or None, default=None
         Seeds the random candidates, and the adaptive search's samples.
+    max_time : float, default=None
+        The seconds after which the search stops, even within a fit of mltk's, and the best
+        candidate so far wins. The refit is extra, and so is the time to get a first score.
 
     Attributes
     ----------
@@ -74,7 +80,8 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         A row per candidate, with the columns of `GridSearchCV`. The times are those really spent:
         work that is shared counts once. An adaptive search lists the candidates that it tried, each
         with its scores on the most rows that it got, and adds the columns `n_rows` (training rows)
-        and `n_folds`. Those with more rows and folds rank first, and untried splits are NaN.
+        and `n_folds`. Those with more rows and folds rank first, and untried splits are NaN. A
+        search that `max_time` cut short has the same form.
     best_estimator_ : estimator
         The best candidate, fitted on all the data. Needs `refit`.
     best_index_ : int
@@ -121,6 +128,7 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         strategy: str = "grid",
         n_iter: int = 10,
         random_state: int | np.random.RandomState | None = None,
+        max_time: float | None = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -137,6 +145,10 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         self.strategy = strategy
         self.n_iter = n_iter
         self.random_state = random_state
+        self.max_time = max_time
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"max_time": None, **state})  # pickles of 0.2.0 lack it
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Score the candidates by cross-validation, and refit the best.
@@ -172,22 +184,23 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
         check_refit_metric(self.refit, names)
         splits = make_splits(self.estimator, self.cv, X, y, *route(self, params, scoring))
 
-        with progress_bar("SVMSearchCV", "fit", bool(self.verbose)) as bar:
-            runner = Runner(X, y, self.n_jobs, self.pre_dispatch, bar)
-            trials = self._try_candidates(splits, scoring, runner)
-        records = sorted(trials.records, key=lambda record: (record.candidate, record.split))
-        report_failures(records, self.error_score)
-        names = names or metric_names(records)  # a callable tells only by what it returns
-        check_refit_metric(self.refit, names)
-        parts = ["test", "train"] if scoring.with_train else ["test"]
-        results = tabulate(trials, len(splits), names, parts, self.error_score)
+        with SearchProgress(bool(self.verbose), scoring.metric, self.max_time) as progress:
+            trials = self._try_candidates(splits, scoring, Runner(X, y, self, progress))
+            records = sorted(trials.records, key=lambda record: (record.candidate, record.split))
+            names = names or metric_names(records)  # a callable tells only by what it returns
+            check_refit_metric(self.refit, names)
+            parts = ["test", "train"] if scoring.with_train else ["test"]
+            results = tabulate(trials, len(splits), names, parts, self.error_score)
+            deciding = [scoring.metric] if names and scoring.metric else names or ["score"]
+            report_failures(records, results, deciding, self.error_score)
 
-        fitted = self._choose(results, bool(names))
-        fitted.update(cv_results_=results, scorer_=scoring.scorer)
-        fitted.update(n_splits_=len(splits), multimetric_=bool(names))
-        with convergence_log() as refit_failures:
-            if self.refit:
-                fitted |= self._refit(fitted["best_params_"], X, y, splits[0].fit_params)
+            fitted = self._choose(results, bool(names))
+            fitted.update(cv_results_=results, scorer_=scoring.scorer)
+            fitted.update(n_splits_=len(splits), multimetric_=bool(names))
+            with convergence_log() as refit_failures:
+                if self.refit:
+                    progress.start_refit(count_rows(X), fitted.get("best_score_"))
+                    fitted |= self._refit(fitted["best_params_"], X, y, splits[0].fit_params)
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = kept | fitted
         report_unconverged(records, trials.candidates, not refit_failures)
@@ -204,11 +217,7 @@ class SVMSearchCV(GridSearchCV, VersionedEstimator):
             candidates = list(ParameterSampler(grid, self.n_iter, random_state=self.random_state))
         else:
             candidates = list(ParameterGrid(grid))
-        groups = plan(self.estimator, dict(enumerate(candidates)))
-        tasks = [
-            SplitTask(group, split, group.paths, scoring) for group in groups for split in splits
-        ]
-        return Trials(candidates, runner.run(tasks))
+        return grid_search(self.estimator, candidates, splits, scoring, runner)
 
     def _choose(self, results: dict[str, Any], is_multimetric: bool) -> dict[str, Any]:
         """The attributes that name the best candidate."""

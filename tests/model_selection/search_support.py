@@ -42,12 +42,13 @@ def targets(n_rows=90, n_features=5):
 
 
 def on_training(monkeypatch, observe):
-    """Call observe(options, fits) after every batch that the search or an estimator trains."""
+    """Call observe(options, fit) after every new fit that the search or an estimator trains."""
     original = training.train_batch
 
     def spy(jobs, options, **keywords):
         fits = original(jobs, options, **keywords)
-        observe(options, fits)
+        for fit in fits:
+            observe(options, fit)
         return fits
 
     for module in (training, folds):

@@ -57,7 +57,7 @@ def test_the_public_surface_extends_that_of_grid_search():
     assert [(each.name, each.kind) for each in ours.values()][: len(theirs)] == [
         (each.name, each.kind) for each in theirs.values()
     ]
-    assert list(ours)[len(theirs) :] == ["strategy", "n_iter", "random_state"]
+    assert list(ours)[len(theirs) :] == ["strategy", "n_iter", "random_state", "max_time"]
     for name in list(theirs)[2:]:
         assert repr(ours[name].default) == repr(theirs[name].default)
 

@@ -1,7 +1,6 @@
 """What the search shares is really shared, and changes no score."""
 
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -21,9 +20,8 @@ from sklearn.datasets import make_blobs
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 
-from mltk._solvers import PathValues, decision_values
 from mltk.compare import kkt_violations
-from mltk.model_selection import SVMSearchCV, _distance_cache
+from mltk.model_selection import SVMSearchCV
 from mltk.svm import SVC, SVR, NuSVR
 
 X, y = classes()
@@ -35,21 +33,7 @@ WIDE_GRID = {"C": [0.3, 3, 30], "gamma": [0.001, 0.004]}
 def solutions(monkeypatch):
     """The report of every fit that the solver makes."""
     found = []
-    on_training(monkeypatch, lambda _, fits: found.extend(fit.report for fit in fits))
-    return found
-
-
-@pytest.fixture
-def measurings(monkeypatch):
-    """For each attempt to store a fold's distances or products, whether it succeeded."""
-    found, original = [], _distance_cache._measure
-
-    def spy(*args, **kwargs):
-        measures = original(*args, **kwargs)
-        found.append(measures is not None)
-        return measures
-
-    monkeypatch.setattr(_distance_cache, "_measure", spy)
+    on_training(monkeypatch, lambda _, fit: found.append(fit.report))
     return found
 
 
@@ -102,52 +86,42 @@ def test_every_candidate_is_optimal_to_tol(data):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array, lambda X: X + 1e6])
-def test_wide_rows_are_measured_once_per_fold(measurings, form):
+def test_wide_rows_in_any_form(form):
     like_grid_search(SVC(tol=TIGHT), WIDE_GRID, form(WIDE_X), WIDE_Y, return_train_score=True)
-    assert measurings == [True] * 3
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
-def test_stored_values_give_the_same_regression(measurings, kernel):
+def test_regression_on_wide_rows(kernel):
     grid = {"C": [0.1, 1], "gamma": [1e-4, 1e-3]}
     like_grid_search(SVR(kernel=kernel, coef0=0.5, tol=TIGHT), grid, WIDE_X, WIDE_X[:, 0])
-    assert measurings == [True] * 3
 
 
-@pytest.mark.parametrize(("n_twins", "is_stored"), [(2, True), (30, False)])
-def test_distances_between_near_twins_stay_exact(measurings, n_twins, is_stored):
+@pytest.mark.parametrize("n_twins", [2, 30])
+def test_distances_between_near_twins_stay_exact(n_twins):
     rng = np.random.default_rng(0)
     X = np.repeat(rng.normal(size=(120 // n_twins, 400)), n_twins, axis=0)
     X += 1e-8 * rng.normal(size=X.shape)
     cv, grid = KFold(3, shuffle=True, random_state=0), {"C": [0.1, 1, 10], "gamma": [1e13]}
     like_grid_search(SVR(tol=TIGHT), grid, X, rng.normal(size=120), cv=cv)
-    assert measurings == [is_stored] * 3
 
 
-def test_narrow_rows_are_not_stored(measurings):
-    SVMSearchCV(SVC(), GRID).fit(X, y)
-    assert not measurings
-
-
-@pytest.mark.parametrize(("cache_size", "is_stored"), [(8, False), (30, True)])
-def test_stored_values_stay_within_cache_size(measurings, cache_size, is_stored):
+@pytest.mark.parametrize("cache_size", [8, 30])
+def test_stored_values_stay_within_cache_size(cache_size):
     X, y = classes(1500, 520)
     search = SVMSearchCV(SVC(cache_size=cache_size), WIDE_GRID, cv=2, refit=False)
     tracemalloc.start()
     search.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert any(measurings) == is_stored
     assert peak <= cache_size * 2**20 + 2 * X.nbytes
 
 
-# The products of wide rows come from BLAS, whose rounding depends on its number of threads.
-@pytest.mark.parametrize(("data", "atol"), [((X, y), 0), ((WIDE_X, WIDE_Y), 1e-7)])
-def test_the_scores_are_the_same_for_any_number_of_workers(data, atol):
+@pytest.mark.parametrize("data", [(X, y), (WIDE_X, WIDE_Y)])
+def test_the_scores_are_the_same_for_any_number_of_workers(data):
     search = SVMSearchCV(SVR(tol=TIGHT), WIDE_GRID, cv=3)
     one, *others = (search.set_params(n_jobs=n).fit(*data).cv_results_ for n in (1, 2, 5))
     for other in others:
-        assert_allclose(other["mean_test_score"], one["mean_test_score"], rtol=0, atol=atol)
+        assert_allclose(other["mean_test_score"], one["mean_test_score"], rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
@@ -155,19 +129,9 @@ def test_the_scores_are_the_same_for_any_number_of_workers(data, atol):
     ("model", "n_classes", "metric"),
     [(SVR(), 2, "r2"), (NuSVR(), 2, "r2"), (SVC(), 2, "roc_auc"), (SVC(), 4, "accuracy")],
 )
-def test_running_predictions_equal_fresh_ones(monkeypatch, form, model, n_classes, metric):
+def test_a_long_path_on_many_rows(form, model, n_classes, metric):
     X, y = classes(1600, n_classes=n_classes)
-    inputs, original = [], PathValues.update
-
-    def checked(self, model):
-        inputs.append(original(self, model))
-        fresh = decision_values(replace(model, vectors=form(X)[model.support]), form(X)[1400:])
-        assert_allclose(inputs[-1], fresh, rtol=0, atol=1e-9)
-        return inputs[-1]
-
-    monkeypatch.setattr(PathValues, "update", checked)
     options = {"scoring": metric, "cv": [(np.arange(1400), np.arange(1400, 1600))]}
     grid = {"C": [1e-9, 0.01, 0.03, 0.1, 1, 1, 7]}
     found = SVMSearchCV(model, grid, error_score="raise", **options).fit(form(X), y)
-    assert len(inputs) == 7
     assert_same_scores(found, GridSearchCV(model, grid, **options).fit(X, y), atol=0.006)

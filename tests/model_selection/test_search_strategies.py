@@ -111,7 +111,7 @@ def test_the_same_result_for_any_number_of_workers(on_moons):
 )
 def test_as_good_as_the_grid_in_fewer_steps(monkeypatch, model, data, margin):
     steps, grid = [], {"C": 4.0 ** np.arange(-2, 7), "gamma": 4.0 ** np.arange(-4, 2)}
-    on_training(monkeypatch, lambda _, fits: steps.extend(f.report.n_steps[0] for f in fits))
+    on_training(monkeypatch, lambda _, fit: steps.append(fit.report.n_steps[0]))
     found = adaptive(model, grid).fit(*data)
     spent = sum(steps)
     assert found.best_score_ >= SVMSearchCV(model, grid).fit(*data).best_score_ - margin

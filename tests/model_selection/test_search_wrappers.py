@@ -1,5 +1,6 @@
 """Wrappers, samplers, linear SVMs and other estimators give the results of `GridSearchCV`."""
 
+import pickle
 from typing import ClassVar
 
 import numpy as np
@@ -9,15 +10,17 @@ from imblearn.under_sampling import RandomUnderSampler
 from search_support import (
     TIGHT,
     NotingScaler,
+    assert_same_scores,
     classes,
     like_grid_search,
-    on_training,
     prefixed,
     targets,
 )
 from sklearn import config_context, svm
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, KFold
@@ -84,20 +87,15 @@ def test_the_parameters_of_a_wrapper_and_of_the_steps_inside_it():
     like_grid_search(model, grid, X, y, scoring="neg_log_loss", cv=2)
 
 
-@pytest.mark.parametrize(
-    ("wrap", "kind", "y", "n_inner"), [(calibrated, SVC, y, 2), (scaled_targets, SVR, Y, 1)]
-)
-def test_work_is_shared_inside_a_wrapper(monkeypatch, wrap, kind, y, n_inner):
-    model, steps = wrap(Pipeline([("scale", NotingScaler()), ("svm", kind())])), []
-    name = "estimator" if kind is SVC else "regressor"
-    grid = {f"{name}__svm__C": np.geomspace(1, 1.2, 5), f"{name}__svm__gamma": [0.1, 0.2]}
-    on_training(monkeypatch, lambda _, fits: steps.extend(f.report.n_steps[0] for f in fits))
-    NotingScaler.fits.clear()
-    SVMSearchCV(model, grid, cv=2, refit=False).fit(X, y)
-    assert len(NotingScaler.fits) == 2 * n_inner
-    shared, n_shared = sum(steps), len(steps)
-    GridSearchCV(model, grid, cv=2, refit=False).fit(X, y)
-    assert shared < 0.8 * sum(steps[n_shared:])
+@pytest.mark.parametrize("strategy", ["grid", "adaptive"])
+@pytest.mark.parametrize("inner", [SVC(), make_pipeline(StandardScaler(), SVC())], ids=repr)
+def test_a_frozen_estimator_is_left_alone(strategy, inner):
+    frozen = FrozenEstimator(clone(inner).fit(X[::2], y[::2]))
+    before, grid = pickle.dumps(frozen), {"method": ["sigmoid", "isotonic"]}
+    options = {"cv": 2, "error_score": "raise", "scoring": "neg_brier_score"}
+    found = SVMSearchCV(calibrated(frozen), grid, strategy=strategy, **options).fit(X, y)
+    assert pickle.dumps(frozen) == before
+    assert_same_scores(found, GridSearchCV(calibrated(frozen), grid, **options).fit(X, y))
 
 
 def test_a_scorer_sees_an_ordinary_wrapper():

@@ -38,6 +38,7 @@ def test_a_stored_adaptive_search_opens_whole(version):
     expected = json.loads(expected)
     assert_allclose(search.decision_function(X), expected.pop("values"), atol=1e-9)
     assert contents(search) == expected
+    assert clone(search).max_time is None
 
 
 if __name__ == "__main__":

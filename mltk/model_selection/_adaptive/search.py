@@ -1,6 +1,7 @@
 """The adaptive search: try a coarse grid on a small sample, and follow the best as it grows.
 
-Every decision rests on scores and counts alone, so the result is the same for any `n_jobs`.
+Every decision rests on scores and counts alone, so the result is the same for any `n_jobs`,
+unless `max_time` ends the search.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -11,20 +12,21 @@ from typing import Any
 import numpy as np
 
 from ..._solvers import count_rows
-from .._data import FoldData, Split
-from .._plan import plan
+from .._data import Split
+from .._plan import find_svm
 from .._report import Trials
 from .._run import Runner
 from .._score import Scoring
-from .ranges import default_space
+from .ranges import with_default_ranges
 from .samples import Sampler
 from .space import Cell, Move, Space
-from .stage import SearchContext, Stage
+from .stage import OutOfTime, SearchContext, Stage
 
 N_PROMOTED = 3  # best cells, which go on to the next stage. As many get more splits on all rows.
 N_FAMILIES = 2  # kernels or other choices, whose best cells go on too
 N_PATHS = 4  # paths of C, whose best cells go on to any further sample
 N_RACED = 6  # best cells, which get more splits on a sample or a small set
+N_LATER_CELLS = 12  # a typical number of cells in each stage after the first, for the progress bar
 
 
 def adaptive_search(
@@ -36,13 +38,12 @@ def adaptive_search(
     n_values: int,
     rng: np.random.RandomState,
 ) -> Trials:
-    """Search the grid, or ranges chosen from the data if it is None."""
+    """Search the grid, with ranges chosen from the data where it has neither C nor gamma."""
     splits = sorted(splits, key=lambda split: -len(split.train))  # time-ordered ones differ
     if param_grid is None:
-        [group] = plan(estimator, {0: {}})
-        space = default_space(FoldData(runner.X, runner.y, splits[0], group), rng)
-    else:
-        space = Space.of(param_grid, n_values, rng)
+        find_svm(estimator)  # raises if there is none
+    space = Space.of({} if param_grid is None else param_grid, n_values, rng)
+    space = with_default_ranges(space, estimator, runner.X, runner.y, splits[0], rng)
     context = SearchContext(estimator, space, scoring, runner)
     sampler = Sampler(estimator, count_rows(runner.X), runner.y, splits[0], rng)
     sizes, stages = sampler.sizes(splits[0]), []
@@ -54,22 +55,57 @@ def adaptive_search(
         samples = [sampler.sample(split, size) for split in (*splits[turn:], *splits[:turn])]
         stages.append(Stage(on_sample, samples, is_large=True))
     stages.append(Stage(context, splits, is_large=bool(sizes)))
+    return _trials(space, _run_stages(stages, space.coarse_grid(rng)))
 
-    due, promoted = space.coarse_grid(rng), list[Cell]()
+
+def _run_stages(stages: Sequence[Stage], due: list[Cell]) -> Sequence[Stage]:
+    """Take the best cells from stage to stage, and return the stages that can name a winner."""
+    progress, promoted = stages[0].context.runner.progress, list[Cell]()
+    n_cells = [len(due), *[N_LATER_CELLS] * (len(stages) - 1)]
+    sizes = [(stage.n_rows, n * stage.n_first) for stage, n in zip(stages, n_cells, strict=True)]
+    progress.expect(sizes, is_exact=False)
+    untuned = list(stages[0].space.untuned)
     for number, stage in enumerate(stages):
-        follows_samples = bool(sizes) and stage is stages[-1]
-        stage.score_paths(due)
-        if follows_samples and promoted:
-            _climb_towards_flexible(stage, promoted, stages[-2])
-        else:
-            _climb(stage, promoted)
-        if follows_samples:
-            stage.race(N_PROMOTED, least_splits=2)
-        else:
-            stage.race(N_RACED)
+        progress.start_stage(number)
+        follows_samples = number > 0 and stage is stages[-1]
+        try:
+            stage.score_paths(due)
+            if not promoted:
+                stage.score(untuned)
+                _widen(stage)
+            if follows_samples and promoted:
+                _climb_towards_flexible(stage, promoted, stages[-2])
+            else:
+                _climb(stage, promoted)
+            stage.race(*((N_PROMOTED, 2) if follows_samples else (N_RACED, 1)))
+            # The untuned model reaches the last stage, so that no worse one can win there.
+            untuned = [cell for cell in stage.ranking() if cell in untuned][:1] or untuned
+            if untuned and stage is stages[-1]:
+                stage.challenge(untuned[0])
+        except OutOfTime:
+            has_leader = not promoted or promoted[0] in stage.records
+            return stages[: number + has_leader]
         due = sorted(set(stage.records) - set(stage.ranking()))  # those that failed
-        promoted = _promoted(stage, is_next_last=number + 2 == len(stages))
-    return _trials(space, stages)
+        if promoted := _promoted(stage, is_next_last=number + 2 == len(stages)):
+            promoted += untuned
+    return stages
+
+
+def _widen(stage: Stage) -> None:
+    """Stride away from the leader along each axis, for as long as the scores stay flat.
+
+    A climb needs a slope. Where the data has several scales, the good models may lie far beyond
+    the coarse grid, with no slope that leads to them.
+    """
+    space, leader = stage.space, None
+    while (ranking := stage.ranking()) and (not leader or stage.is_better(ranking[0], leader, 2)):
+        leader = ranking[0]
+        strides = [2 * axis.coarse.step for axis in space.grids[leader.grid]]
+        walks = [(leader, {k: sign * step}) for k, step in enumerate(strides) for sign in (-1, 1)]
+        while walks := [(to, move) for at, move in walks if (to := space.outwards(at, move))]:
+            stage.score(cell for cell, _ in walks)
+            best = stage.ranking()[0]
+            walks = [(cell, move) for cell, move in walks if stage.is_level(cell, best)]
 
 
 def _climb(stage: Stage, promoted: Sequence[Cell]) -> None:
@@ -134,7 +170,8 @@ def _promoted(stage: Stage, is_next_last: bool) -> list[Cell]:
     def best_of_each(kind: Callable[[Cell], Hashable], n_kinds: int) -> list[Cell]:
         best: dict[Hashable, Cell] = {}
         for cell in ranking:
-            best.setdefault(kind(cell), cell)
+            if cell not in stage.space.untuned:  # those go on anyway
+                best.setdefault(kind(cell), cell)
         return list(best.values())[:n_kinds]
 
     paths = best_of_each(stage.space.path, 0 if is_next_last else N_PATHS)
@@ -155,6 +192,6 @@ def _trials(space: Space, stages: Sequence[Stage]) -> Trials:
         stage = stages[reached[cell]]
         own = stage.records[cell]
         records += [replace(record, candidate=index, solution=None) for record in own.values()]
-        n_rows.append(max(len(split.train) for split in stage.splits))
+        n_rows.append(stage.n_rows)
     candidates = [space.parameters(cell) for cell in cells]
     return Trials(candidates, records, [reached[cell] for cell in cells], n_rows)

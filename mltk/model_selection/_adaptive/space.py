@@ -22,12 +22,16 @@ N_DRAWS = 1000  # from a distribution, to find its quantiles
 
 @dataclass(frozen=True)
 class Axis:
-    """One parameter's values, and the positions of those in the coarse grid."""
+    """One parameter's values, and the positions of those in the coarse grid.
+
+    The data gives a reason to try the `plausible` positions too, even where scores are flat.
+    """
 
     name: str
     values: Sequence[Any]
     coarse: range
     is_ordered: bool = True
+    plausible: range = range(0)
 
     @classmethod
     def of(cls, name: str, values: Sequence[Any]) -> Self:
@@ -37,6 +41,14 @@ class Axis:
         values = sorted({(type(value), value): value for value in values}.values())
         step = math.ceil(len(values) / MOST_COARSE)
         return cls(name, values, range((len(values) - 1) % step // 2, len(values), step))
+
+    def through(self, value: float) -> Self:
+        """The axis, multiplied so that it holds this value, which is its only coarse one."""
+        nearest = min(self.values, key=lambda each: max(each / value, value / each) if value else 0)
+        shifted = {value * (each / nearest) for each in self.values} if value < math.inf else set()
+        values = sorted({each for each in shifted if each <= self.values[-1]} | {value})
+        at = values.index(value)
+        return type(self)(self.name, values, range(at, at + 1, self.coarse.step))
 
     @cached_property
     def role(self) -> str:
@@ -53,9 +65,10 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Space:
-    """Several grids, each a list of axes."""
+    """Several grids, each a list of axes, and the cells that hold the estimator's own values."""
 
     grids: Sequence[Sequence[Axis]]
+    untuned: Sequence[Cell] = ()
 
     @classmethod
     def of(cls, param_grid: Any, n_values: int, rng: np.random.RandomState) -> Self:
@@ -158,6 +171,12 @@ class Space:
             if (axes[j].role, axes[k].role) == ("C", "gamma"):
                 moves.append({j: sign * steps[j], k: -sign * steps[k]})
         return moves
+
+    def outwards(self, cell: Cell, move: Move) -> Cell | None:
+        """The cell that a move leads to, if the moved parameters are still plausible there."""
+        axes = self.grids[cell.grid]
+        is_inside = all(cell.positions[k] + step in axes[k].plausible for k, step in move.items())
+        return self.moved(cell, move) if is_inside else None
 
     def moved(self, cell: Cell, move: Move) -> Cell:
         """The cell that a move leads to, as far as the axes reach."""

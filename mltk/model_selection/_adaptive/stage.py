@@ -12,11 +12,12 @@ from scipy.special import stdtrit
 
 from ..._solvers import WarmStart
 from .._data import Split
-from .._pipelines import Preprocessing
+from .._pipelines import EarlierSteps
 from .._plan import CandidateGroup, plan
 from .._report import Record
-from .._run import Runner, SplitTask
+from .._run import Runner
 from .._score import Scoring
+from .._task import SplitTask
 from .space import Cell, Space
 
 # Folds are counted by their test rows, which decide how noisy a mean score is. These settings were
@@ -29,6 +30,11 @@ DISAGREEMENT = 0.25  # the rows on which two close candidates differ, per row th
 CLEAR_ERRORS = 2  # standard errors, by which a score is clearly below another
 PLATEAU_PATHS = 3  # this many paths hardly have equal best scores by chance
 PATIENCE = 2  # scores below a path's best, after which it ends
+FLAT_LOSS = 0.25  # scores count as flat while their loss is within this share of the best one's
+
+
+class OutOfTime(Exception):
+    """Ends the search from within a stage, once `max_time` has passed."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,10 @@ class Stage:
         self.is_large = is_large
         self.context, self.space, self.splits = context, context.space, splits
         self.records: dict[Cell, dict[int, Record]] = defaultdict(dict)
-        self._n_first = self._splits_for(FIRST_TEST_ROWS)
-        self._preprocessing: dict[Hashable, Preprocessing] = {}
+        self.n_first = self._splits_for(FIRST_TEST_ROWS)
+        self.n_rows = max(len(split.train) for split in splits)
+        self._steps: dict[Hashable, EarlierSteps] = {}
+        self._numbers: dict[Cell, int] = {}  # by which tasks and the progress bar know the cells
 
     def score_paths(self, cells: Sequence[Cell]) -> None:
         """Score each path of C among the cells until it turns down, on most of the first splits.
@@ -69,8 +77,8 @@ class Stage:
         space, level = self.space, 0
         while cells:
             due = [cell for cell in cells if space.gamma_level(cell) <= level]
-            self._score(due, self._n_first, stops_early=True)
-            self.score(cell for cell in due if 2 * len(self.records.get(cell, ())) > self._n_first)
+            self._score(due, self.n_first, stops_early=True)
+            self.score(cell for cell in due if 2 * len(self.records.get(cell, ())) > self.n_first)
             ended = self._families_past_their_peak(level)
             cells = [
                 c for c in cells if space.gamma_level(c) > level and space.family(c) not in ended
@@ -79,11 +87,11 @@ class Stage:
 
     def score(self, cells: Iterable[Cell]) -> None:
         """Score the cells on the first splits."""
-        self._score(sorted(set(cells)), self._n_first)
+        self._score(sorted(set(cells)), self.n_first)
 
-    def race(self, n_cells: int, least_splits: int = 1) -> None:
+    def race(self, n_cells: int, least_splits: int) -> None:
         """Give the best cells twice as many splits at a time, as fewer and fewer remain."""
-        n_splits, cells = self._n_first, self.ranking()[:n_cells]
+        n_splits, cells = self.n_first, self.ranking()[:n_cells]
         most = max(self._splits_for(MOST_TEST_ROWS), min(least_splits, len(self.splits)))
         while cells and n_splits < most:
             cells = self._not_clearly_behind(cells, n_splits)
@@ -92,6 +100,14 @@ class Stage:
             n_splits = min(2 * n_splits, most)
             self._score(cells, n_splits)
             cells = [cell for cell in self.ranking() if cell in cells][: max(2, len(cells) // 2)]
+
+    def challenge(self, cell: Cell) -> None:
+        """Give a cell all the leader's splits, if it beats the leader on those that it has."""
+        if cell in (ranking := self.ranking()):
+            leader, metric = self.records[ranking[0]], self.context.scoring.metric
+            scores = [leader[number].score(metric) for number in self.records[cell]]
+            if self.mean(cell) > np.mean(scores):
+                self._score([cell], len(leader))
 
     def ranking(self) -> list[Cell]:
         """The cells that have a score, best first. Ties go to the middle of the grid."""
@@ -112,6 +128,13 @@ class Stage:
         score = self.mean(other)
         margin = max(C_PENALTY * self._loss(score), n_errors * self._standard_error(score))
         return self.mean(cell) > score + (margin if self.is_large else 0)
+
+    def is_level(self, cell: Cell, leader: Cell) -> bool:
+        """Whether a cell's fits converged and score much like the leader's, which are imperfect."""
+        best, records = self.mean(leader), self.records[cell].values()
+        margin = FLAT_LOSS * self._loss(best) + CLEAR_ERRORS * self._standard_error(best)
+        has_converged = not any(record.unconverged for record in records)
+        return has_converged and best != self._perfect(best) and self.mean(cell) >= best - margin
 
     def plateau(self) -> set[Cell]:
         """The best cells, if they have learnt nothing: they tie across paths, down to the least C.
@@ -149,7 +172,7 @@ class Stage:
 
     def _standard_error(self, score: float) -> float:
         """Roughly, that of the difference between two close scores on the first splits."""
-        n_rows = max(1, sum(len(split.test) for split in self.splits[: self._n_first]))
+        n_rows = max(1, sum(len(split.test) for split in self.splits[: self.n_first]))
         is_error_rate = score <= self._perfect(score) == 1
         return math.sqrt((DISAGREEMENT * (1 - score) if is_error_rate else score * score) / n_rows)
 
@@ -191,29 +214,39 @@ class Stage:
         scoring, runner = self.context.scoring, self.context.runner
         is_past_peak = partial(_is_past_peak, scoring.metric) if stops_early else None
 
+        numbered = {self._numbers.setdefault(cell, len(self._numbers)): cell for cell in cells}
+
         @cache
         def groups(due: tuple[int, ...]) -> list[CandidateGroup]:
-            return plan(self.context.estimator, {k: self.space.parameters(cells[k]) for k in due})
+            candidates = {k: self.space.parameters(numbered[k]) for k in due}
+            return plan(self.context.estimator, candidates)
 
         tasks = []
         for split in self.splits[:n_splits]:
-            due = (k for k, c in enumerate(cells) if split.number not in self.records.get(c, ()))
+            due = (k for k, c in numbered.items() if split.number not in self.records.get(c, ()))
             for group in groups(tuple(due)):
                 firsts = [path.candidates[0] for path in group.paths]
-                starts = {k: start for k in firsts if (start := self._start(cells[k], split))}
-                known = self._preprocessing.get((group.key, split.number))
-                task = SplitTask(group, split, group.paths, scoring, known)
-                tasks.append(replace(task, starts=starts, is_past_peak=is_past_peak))
+                starts = {k: start for k in firsts if (start := self._start(numbered[k], split))}
+                steps = self._steps.get((group.key, split.number))
+                task = SplitTask(group, split, group.paths, scoring, steps, starts, is_past_peak)
+                tasks.append(task)
         if not tasks:
             return
-        tasks = runner.preprocessed(tasks)
-        self._preprocessing = {  # the next round, usually on the same splits, gets it for nothing
-            (task.group.key, task.split.number): replace(task.preprocessing, seconds=0)
+        tasks = runner.with_steps(tasks)
+        self._steps = {  # the next round, usually on the same splits, reuses them
+            (task.group.key, task.split.number): replace(task.steps, seconds=0)
             for task in tasks
-            if isinstance(task.preprocessing, Preprocessing)
+            if task.steps
         }
-        for record in runner.run(tasks):
-            self.records[cells[record.candidate]][record.split] = record
+        records = runner.run(tasks)
+        if runner.is_late:
+            # Part of a round would favour whichever cells came first. It counts only if the stage
+            # has nothing else, and then on a single split.
+            records = [] if self.records else [r for r in records if r.split == records[0].split]
+        for record in records:
+            self.records[numbered[record.candidate]][record.split] = record
+        if runner.is_late:
+            raise OutOfTime
 
     def _start(self, cell: Cell, split: Split) -> WarmStart | None:
         """The solution of the nearest cell on this split. One on the same path of C is nearest."""
