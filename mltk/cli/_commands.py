@@ -1,6 +1,6 @@
 """Every command's flags and help. Nothing here imports NumPy."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from functools import partial
 from typing import Any
 
@@ -14,13 +14,19 @@ MODEL_PARAMETERS = (
         "-g --gamma X",
         kind.not_negative,
         "0",
-        "gamma, with 0 for 1 / the largest index",
+        "gamma, with 0 for 1 / the largest index or the columns in use",
         ("polynomial", "rbf", "sigmoid"),
     ),
     ("-r --coef0 X", kind.finite, "0", "the offset", ("polynomial", "sigmoid")),
     ("-c --cost X", kind.positive_or_infinite, "1", "C", ("c_svc", "epsilon_svr", "nu_svr")),
     ("-n --nu X", kind.share, "0.5", "nu", ("nu_svc", "one_class", "nu_svr")),
-    ("-p --epsilon X", kind.not_negative, "0.1", "the error that is free", ("epsilon_svr",)),
+    (
+        "-p --epsilon X",
+        kind.not_negative,
+        "0.1",
+        "the error that is free (for a scaled table, the default is in deviations)",
+        ("epsilon_svr",),
+    ),
 )
 
 
@@ -53,6 +59,9 @@ def predict() -> Parser:
     _file(parser, "MODEL", "a model file")
     _file(parser, "OUTPUT", "where to write the predictions; - is standard output")
     _option(parser, "--label COLUMN", str, None, "a table's true labels (default: as in training)")
+    meaning = "copy a table's column to the output; repeatable"
+    _option(parser, "--keep COLUMN", str, [], meaning, action="append")
+    _header_flag(parser)
     _probability_flag(parser, "also write probabilities")
     _threads_flag(parser)
     return _finished(parser, "print no score and no progress", "-h")
@@ -123,13 +132,27 @@ def compare() -> Parser:
     return _finished(parser, "show no progress")
 
 
-COMMANDS = {command.__name__: command for command in (train, predict, scale, grid, compare)}
+def export() -> Parser:
+    """Write a model as an ONNX graph."""
+    parser = Parser(
+        "export",
+        "MODEL OUTPUT",
+        "Write a model, with its imputing, categories and scaling, as a checked ONNX graph.",
+        "mltk export iris.model iris.onnx",
+    )
+    _file(parser, "MODEL", "a model file")
+    _file(parser, "OUTPUT", "where to write the graph")
+    return _finished(parser, "do not list the graph's inputs and outputs", "-h")
+
+
+COMMANDS = {each.__name__: each for each in (train, predict, scale, grid, compare, export)}
 SUMMARIES = {
     "train": "train a model or cross-validate, as svm-train does",
     "predict": "predict with a model, as svm-predict does",
     "scale": "scale features to an interval, as svm-scale does",
     "grid": "search for the best C and gamma, as grid.py does",
     "compare": "check mltk's answer against LIBSVM's",
+    "export": "write a model as an ONNX graph",
 }
 
 
@@ -147,7 +170,7 @@ def overview() -> str:
             "\nexample:",
             "  mltk train -c 2 train.txt train.model",
             "  mltk predict test.txt train.model predictions.txt",
-            "  mltk grid --adaptive --scale --label species --model iris.model iris.csv",
+            "  mltk grid --adaptive --label species --model iris.model iris.csv",
             "  mltk predict new.csv iris.model predictions.csv",
         ]
     )
@@ -163,20 +186,29 @@ def _model_flags(parser: Parser) -> None:
     for usage, convert, default, meaning, users in MODEL_PARAMETERS:
         action = _option(parser, usage, convert, default, f"{meaning}, of {', '.join(users)}")
         parser.check_only_if(action, partial(_is_one_of, users))
-    meaning = "multiply a class's C in c_svc; also spelled -wLABEL X; repeatable"
+    meaning = "multiply a class's C in c_svc; also -wLABEL X, or -w balanced; repeatable"
     _option(parser, "-w --weight LABEL X", str.strip, [], meaning, action="append")
     _option(parser, "-m --cache-size MB", kind.positive, "100", "the memory for kernel values")
     _option(parser, "-e --tolerance X", kind.positive, "0.001", "the KKT violation to stop at")
     _option(parser, "-h --shrinking 0|1", kind.switch, "1", "set settled rows aside while solving")
     _threads_flag(parser)
-    _option(parser, "--label COLUMN", str, None, "DATA is a CSV or TSV table, with the labels here")
+    _option(parser, "--label COLUMN", str, None, "DATA is a table, with the labels here")
     _option(parser, "--ignore COLUMN", str, [], "leave out a column; repeatable", action="append")
-    meaning = "scale the features as part of training, within each fold"
-    parser.add_argument("--scale", action="store_true", help=meaning)
+    _header_flag(parser)
+    meaning = "scale as part of training, within each fold (default: only a table)"
+    parser.add_argument("--scale", action=BooleanOptionalAction, help=meaning)
 
 
 def _is_one_of(users: tuple[str, ...], args: Namespace) -> bool:
-    return args.type in users or args.kernel in users
+    may_be_regression = args.label and "type" not in args.given  # the labels will decide
+    return (
+        args.type in users or args.kernel in users or (may_be_regression and "epsilon_svr" in users)
+    )
+
+
+def _header_flag(parser: Parser) -> None:
+    meaning = "the table has no header, so its columns go by position, from 1"
+    parser.add_argument("--no-header", action="store_true", help=meaning)
 
 
 def _probability_flag(parser: Parser, meaning: str) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from .._solvers import Matrix, widened
 from ..compare import compare_with_libsvm
+from ..io import Rows
 from ._console import BAR_DELAY, progress
 from ._inputs import kernel_values, read_new
 from ._training import Training
@@ -27,7 +28,10 @@ def run(args: Namespace) -> int:
 
 def _aligned(args: Namespace, training: Training) -> tuple[Matrix, Matrix]:
     """The training and test rows, with the columns that an estimator expects."""
-    X, rows = training.X, read_new(args, args.test, training.preprocessing)
+    X, table = training.X, training.table
+    rows = read_new(args, args.test, table.encoder.schema if table else None)
+    if not isinstance(rows, Rows):
+        return X, rows.X
     if (serials := training.serials) is not None:
         return X, kernel_values(rows, serials.max()).take(serials, axis=1)
     width = max(X.shape[1], rows.X.shape[1])

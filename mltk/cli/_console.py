@@ -29,7 +29,10 @@ def warn(args: Namespace, message: str) -> None:
 def print_results(args: Namespace, lines: Iterable[str]) -> None:
     """Print results, on standard error if a file has taken standard output."""
     file = sys.stderr if STANDARD_STREAM in args.outputs else sys.stdout
-    file.writelines(f"{line}\n" for line in lines)
+    encoding = file.encoding or "utf-8"  # a table's names may have letters that it lacks
+    file.writelines(
+        f"{line}\n".encode(encoding, "backslashreplace").decode(encoding) for line in lines
+    )
     file.flush()
 
 

@@ -16,6 +16,7 @@ from ..plot import SearchHeatMapDisplay, imported
 from ._console import print_results, warn
 from ._parser import UsageError
 from ._search import Grid, Point, is_error, search
+from ._train import held_out_scores, print_notes
 from ._training import Training
 from ._usage import picture_format
 
@@ -28,6 +29,7 @@ def run(args: Namespace) -> None:
     _check_flags(args)
     figure = imported("matplotlib.figure").Figure(layout="constrained") if args.plot else None
     training, ranges = Training(args), _ranges(args)
+    print_notes(args, training)
     grid = {name: values for name, values in ranges.items() if _has_effect(args, name)}
     # A parameter without effect shows one value, since scripts count on its place in the line.
     shown = {name: values[0] for name, values in ranges.items()}
@@ -37,13 +39,16 @@ def run(args: Namespace) -> None:
     ]
     # The first of equals has the smallest C and then gamma, which is the smoothest model.
     best = min(points, key=attrgetter("rank"))
+    chosen: dict[str, Any] = {"C": args.cost, "gamma": training.function.gamma} | best.parameters
+    training.function = replace(training.function, gamma=chosen.pop("gamma"))
+    training.task = replace(training.task, **chosen | {"C": chosen["C"] * training.unit})
+    if training.table:
+        folds = training.folds(args.folds)[: best.effort.get("folds")]
+        print_results(args, held_out_scores(args, training, folds))
     print_results(args, _result_lines(best))
 
     if args.scores:
         write_lines(args.scores, map(_score_line, points))
-    chosen: dict[str, Any] = {"C": args.cost, "gamma": training.function.gamma} | best.parameters
-    training.function = replace(training.function, gamma=chosen.pop("gamma"))
-    training.task = replace(training.task, **chosen)
     if args.model:
         training.save(args.model)
     if figure:
@@ -106,9 +111,7 @@ def _draw(
 ) -> None:
     def cell_of(point: Point) -> tuple[float, float]:
         values = point.parameters
-        return values.get(name, float(training.task.C)), values.get(
-            "gamma", training.function.gamma
-        )
+        return values.get(name, args.cost), values.get("gamma", training.function.gamma)
 
     name = "nu" if "nu" in best.parameters else "C"
     # Where epsilon varies too, a cell shows the point that ranks highest.

@@ -55,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell(f"{name}: {where}{error.strerror or error}.")
         _drop_unwritten_output(argv)
     except (ValueError, ImportError) as error:
-        tell(f"{name}: {error}")
+        tell(" ".join([f"{name}: {error}", *getattr(error, "__notes__", ())]))
     except MemoryError:
         tell(f"{name}: there is not enough memory.")
     except KeyboardInterrupt:

@@ -4,11 +4,12 @@ import argparse
 import math
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 NEGATIVE_NUMBERS = re.compile(r"-\.?\d[\d.,eE+-]*")
 JOINED_WEIGHT = re.compile(r"-w([-+]?\d\S*)")
+BALANCED, WEIGHT = "balanced", re.compile(r"[-+]?\.?\d[\d.eE+-]*")
 MOST_GRID_STEPS = 1000
 LARGEST_EXPONENT = 1000
 STANDARD_STREAM = "-"
@@ -55,7 +56,7 @@ class Parser(argparse.ArgumentParser):
     def parse_words(self, words: Sequence[str]) -> argparse.Namespace:
         """Parse options and files, in any order."""
         spelled = []
-        for word in words:
+        for word in _with_balanced_weights(words):
             if word in self.refused:
                 self.error(f"there is no {word}: {self.refused[word]}")
             if joined := JOINED_WEIGHT.fullmatch(word):
@@ -79,6 +80,17 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)
+
+
+def _with_balanced_weights(words: Sequence[str]) -> Iterator[str]:
+    """The words, with `-w balanced` as the two values that -w takes. A number makes it a label."""
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if word in (f"-w{BALANCED}", f"--weight={BALANCED}"):
+            yield from ("-w", BALANCED, BALANCED)
+        elif word == BALANCED and before in ("-w", "--weight") and not WEIGHT.fullmatch(after):
+            yield from (BALANCED, BALANCED)
+        else:
+            yield word
 
 
 def _refuse(wording: str, word: str) -> NoReturn:

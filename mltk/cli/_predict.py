@@ -3,14 +3,16 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
-from sklearn.utils import gen_batches
+from sklearn.utils import _safe_indexing, gen_batches
 
-from .._solvers import Floats, Matrix, Model
-from ..io import REGRESSOR_TYPES, FormatError, Preprocessing, read_model, table_lines, write_lines
+from .._solvers import Floats, Model
+from ..io import FormatError, ModelFile, Rows, write_lines
 from ._answers import answers, laplace_lines, regression_scores
 from ._console import print_results, progress, warn
+from ._figures import figures
 from ._inputs import kernel_values, read_new
 
 BATCH_ROWS = 8192  # large, since each batch prepares the support vectors anew
@@ -18,19 +20,21 @@ BATCH_ROWS = 8192  # large, since each batch prepares the support vectors anew
 
 def run(args: Namespace) -> None:
     """Write the predictions, and print their score."""
-    model, preprocessing = read_model(args.model, partial(warn, args))
+    file = ModelFile.read(args.model, partial(warn, args))
+    model, schema = file.model, file.schema
     if args.probability and not _has_probabilities(model):
         raise FormatError(args.model, "the model has no probabilities. Train it with -b 1")
-    rows = read_new(args, args.data, preprocessing)
-    X = kernel_values(rows, model.support.max(initial=0)) if model.vectors is None else rows.X
-    table = _answer_all(args, model, preprocessing.scaling.apply(X) if preprocessing.scaling else X)
-    if preprocessing.columns:
-        write_lines(args.output, table_lines(args.output, _cells(model, preprocessing, table)))
-    else:
+    rows = read_new(args, args.data, schema, args.keep)
+    if isinstance(rows, Rows):
+        X = kernel_values(rows, model.support.max(initial=0)) if model.vectors is None else rows.X
+        table = _answer_all(args, file, X)
         write_lines(args.output, _output_lines(model, table))
+    else:
+        table = _answer_all(args, file, rows.X)
+        rows.write(args.output, list(_output_columns(file, table)))
     if not args.quiet:
         has_label = ~np.isnan(rows.y)
-        print_results(args, _report(args, model, table[has_label, 0], rows.y[has_label]))
+        print_results(args, _report(args, file, table[has_label, 0], rows.y[has_label]))
 
 
 def _has_probabilities(model: Model) -> bool:
@@ -38,11 +42,12 @@ def _has_probabilities(model: Model) -> bool:
     return any(each is not None for each in data)
 
 
-def _answer_all(args: Namespace, model: Model, X: Matrix) -> Floats:
+def _answer_all(args: Namespace, file: ModelFile, X: Any) -> Floats:
     parts = []
     with progress(args, "predicting", total=X.shape[0], unit=" rows") as bar:
         for batch in gen_batches(X.shape[0], BATCH_ROWS):
-            parts.append(answers(model, X[batch], args.probability, args.threads))
+            rows = file.features(_safe_indexing(X, batch))
+            parts.append(answers(file.model, rows, args.probability, args.threads))
             bar.update(len(parts[-1]))
     return np.concatenate(parts)
 
@@ -58,32 +63,35 @@ def _output_lines(model: Model, table: Floats) -> Iterator[str]:
         yield form % tuple(row.tolist())
 
 
-def _cells(model: Model, preprocessing: Preprocessing, table: Floats) -> Iterator[list[str]]:
-    """The header and the rows of a table of predictions."""
+def _output_columns(file: ModelFile, table: Floats) -> Iterator[tuple[str, Any]]:
+    """The name and the values of each column in a table of predictions."""
+    assert file.schema
+    model, names = file.model, file.schema.class_names
 
-    def spelled(prediction: float) -> str:
-        if preprocessing.class_names:
-            return preprocessing.class_names[int(prediction)]
-        return repr(prediction) if model.svm_type in REGRESSOR_TYPES else str(int(prediction))
+    def spelled(labels: Any) -> Any:
+        return np.array(names, dtype=object)[labels.astype(int)] if names else labels.astype(int)
 
-    outcomes = ("normal", "outlier") if model.classes is None else map(spelled, model.classes)
-    header = [preprocessing.label or "prediction", *(f"P({each})" for each in outcomes)]
-    yield header[: table.shape[1]]
-    for prediction, *chances in map(np.ndarray.tolist, table):
-        yield [spelled(prediction), *(f"{chance:g}" for chance in chances)]
+    is_regression = model.svm_type.endswith("svr")
+    yield file.schema.label or "prediction", table[:, 0] if is_regression else spelled(table[:, 0])
+    outcomes = ("normal", "outlier") if model.classes is None else spelled(model.classes)
+    for outcome, chances in zip(outcomes, table[:, 1:].T, strict=False):
+        yield f"P({outcome})", np.array([f"{each:g}" for each in chances.tolist()], dtype=object)
 
 
-def _report(args: Namespace, model: Model, predictions: Floats, y: Floats) -> Iterator[str]:
+def _report(args: Namespace, file: ModelFile, predictions: Floats, y: Floats) -> Iterator[str]:
+    model, is_regression = file.model, file.model.svm_type.endswith("svr")
     if _has_probabilities(model) and not args.probability:
         yield "Model supports probability estimates, but disabled in prediction."
     if args.probability and model.laplace_scale is not None:
         yield laplace_lines(model.laplace_scale[0])
     if not len(y):
         return
-    if model.svm_type in REGRESSOR_TYPES:
+    if is_regression:
         error, correlation = regression_scores(predictions, y)
         yield f"Mean squared error = {error:g} (regression)"
         yield f"Squared correlation coefficient = {correlation:g} (regression)"
     else:
         n_right = np.sum(predictions == y)
         yield f"Accuracy = {n_right / len(y) * 100:g}% ({n_right}/{len(y)}) (classification)"
+    if file.schema:
+        yield from figures(args, y, predictions, is_regression, file.schema.class_names)

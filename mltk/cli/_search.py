@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from .._solvers import Indices
-from ..io import REGRESSOR_TYPES
 from ..model_selection import SVMSearchCV
 from ._console import shows_progress, warn
 from ._training import Training
@@ -27,7 +26,7 @@ class Point(NamedTuple):
 
 def is_error(args: Namespace) -> bool:
     """Whether the score is the mean squared error, of which less is better."""
-    return args.type in REGRESSOR_TYPES and not args.scoring
+    return args.type.endswith("svr") and not args.scoring
 
 
 def search(args: Namespace, training: Training, grid: Grid | None) -> list[Point]:
@@ -41,6 +40,7 @@ def search(args: Namespace, training: Training, grid: Grid | None) -> list[Point
     if folds:
         results = _fitted_search(args, training, grid, folds).cv_results_
         points = _points(results, [1 if args.scoring else len(rows) for rows in folds])
+        points = [_in_flags(point, training.unit) for point in points]
     else:
         points = [Point(parameters, 0, 1, {}) for parameters in ParameterGrid(grid)]
     if args.scoring:
@@ -56,6 +56,13 @@ def search(args: Namespace, training: Training, grid: Grid | None) -> list[Point
     return [p._replace(score=100 * (p.score * n_scored + n_right) / n_rows) for p in points]
 
 
+def _in_flags(point: Point, unit: float) -> Point:
+    """The point with C as -c gives it. Rounding undoes the error of multiplying by the unit."""
+    if unit == 1 or "C" not in (values := point.parameters):
+        return point
+    return point._replace(parameters=values | {"C": float(f"{values['C'] / unit:.13g}")})
+
+
 def _split_off_lone_folds(training: Training) -> tuple[list[Indices], list[Indices]]:
     """The folds, and apart those that leave a single class to train on, which estimators refuse."""
     task, folds = training.task, training.requested_folds()
@@ -69,7 +76,7 @@ def _fitted_search(
     args: Namespace, training: Training, grid: Grid | None, folds: list[Indices]
 ) -> Any:
     task, scoring, labels = training.task, args.scoring, None
-    if args.type in REGRESSOR_TYPES:
+    if args.type.endswith("svr"):
         y, scoring = task.y, scoring or "neg_mean_squared_error"
     elif task.classes is None:  # no other label can equal a one-class prediction
         y, scoring = np.where(abs(task.y) == 1, task.y, 0).astype(int), scoring or "accuracy"
@@ -78,8 +85,10 @@ def _fitted_search(
         y = labels[task.y]
     else:
         y, scoring = task.y, _accuracy_of_most_probable if args.probability else "accuracy"
+    if grid and "C" in grid:
+        grid = grid | {"C": [C * training.unit for C in grid["C"]]}
     threads = 1 if args.threads else None
-    prefix, rows = "svm__" * args.scale, np.arange(len(y))
+    prefix, rows = "svm__" * bool(training.transformer), np.arange(len(y))
     search = SVMSearchCV(
         training.estimator(
             labels, n_threads=threads, probability=args.probability, random_state=args.seed

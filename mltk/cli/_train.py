@@ -6,32 +6,77 @@ from itertools import combinations
 
 import numpy as np
 
-from .._solvers import Floats, Model, Report, Task
-from ..io import REGRESSOR_TYPES
-from ._answers import laplace_lines, regression_scores
+from .._solvers import Floats, Indices, Model, Report, Task
+from ..io import ModelFile
+from ._answers import answers, laplace_lines, regression_scores
 from ._console import print_results
+from ._figures import figures, label_text, verdict
 from ._training import Training
+
+JUDGED_ROWS = 2000
+MOST_LISTED = 8  # classes
 
 
 def run(args: Namespace) -> None:
     """Train and save, or cross-validate."""
     training = Training(args)
+    print_notes(args, training)
     if args.folds:
-        print_results(args, _scores(training))
+        print_results(args, held_out_scores(args, training, training.requested_folds()))
         return
-    model, report = training.save(args.model)
+    file, report = training.save(args.model)
     if not args.quiet:
-        print_results(args, _log(training.task, model, report))
+        is_table = training.table is not None
+        lines = (
+            _summary(args, training, file) if is_table else _log(training.task, file.model, report)
+        )
+        print_results(args, lines)
 
 
-def _scores(training: Training) -> Iterator[str]:
-    predictions = training.held_out_predictions(training.requested_folds())
-    if training.task.svm_type in REGRESSOR_TYPES:
-        error, correlation = regression_scores(predictions, training.y)
+def print_notes(args: Namespace, training: Training) -> None:
+    """Say what was made of a table."""
+    if args.quiet or not (table := training.table):
+        return
+    task, label = "Novelty detection", table.encoder.schema.label
+    if args.type.endswith("svr"):
+        task = f"Regression on {label!r}" + ", scaled too" * table.encoder.scale
+    elif args.type.endswith("svc"):
+        labels, counts = np.unique(training.y, return_counts=True)
+        sizes = zip(labels[:MOST_LISTED], counts, strict=False)
+        listed = ", ".join(f"{label_text(each, training.class_names)} ({n:,})" for each, n in sizes)
+        task = f"{len(labels)} classes in {label!r}: {listed}" + ", ..." * (
+            len(labels) > MOST_LISTED
+        )
+    if "type" not in args.given and not training.class_names and len(np.unique(training.y)) > 2:
+        task += (
+            "; -s 3 would make it a quantity"
+            if table.has_classes
+            else "; -s 0 would make it classes" * (not (training.y % 1).any())
+        )
+    print_results(args, [*table.notes, f"{task}."])
+
+
+def held_out_scores(args: Namespace, training: Training, folds: list[Indices]) -> Iterator[str]:
+    """svm-train's lines for the rows of these folds and, for a table, further figures."""
+    rows, is_regression = np.sort(np.concatenate(folds)), args.type.endswith("svr")
+    y, predictions = training.y[rows], training.held_out_predictions(folds)[rows]
+    if is_regression:
+        error, correlation = regression_scores(predictions, y)
         yield f"Cross Validation Mean squared error = {error:g}"
         yield f"Cross Validation Squared correlation coefficient = {correlation:g}"
     else:
-        yield f"Cross Validation Accuracy = {100 * np.mean(predictions == training.y):g}%"
+        yield f"Cross Validation Accuracy = {100 * np.mean(predictions == y):g}%"
+    if training.table and np.ptp(y):
+        yield from figures(args, y, predictions, is_regression, training.class_names)
+
+
+def _summary(args: Namespace, training: Training, file: ModelFile) -> Iterator[str]:
+    """A line on the model, and one more if it fails even on its training rows."""
+    yield f"Trained {args.type} with {file.model.coef.shape[1]:,} support vectors."
+    rows = np.random.default_rng(0).permutation(len(training.y))[:JUDGED_ROWS]
+    X = file.features(training.X.iloc[rows])
+    predictions = answers(file.model, X, False, args.threads)[:, 0]
+    yield from verdict(args, training.y[rows], predictions, args.type.endswith("svr"))
 
 
 def _log(task: Task, model: Model, report: Report | None) -> Iterator[str]:

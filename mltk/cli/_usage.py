@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TextIO
 
-from ._parser import STANDARD_STREAM, UsageError
+from ._parser import BALANCED, STANDARD_STREAM, UsageError
 
 PICTURE_FORMATS = ("png", "pdf", "svg")
 
@@ -16,9 +16,9 @@ PICTURE_FORMATS = ("png", "pdf", "svg")
 def check_usage(command: str, args: Namespace) -> None:
     """Refuse arguments that contradict each other, and list the files to write.
 
-    `args.outputs` gives each of those its kind: "model", "range", or None for any other.
+    `args.outputs` gives each of those its kind: "model", "range", "graph", or None for any other.
     """
-    inputs, outputs = [args.data], list[tuple[str | None, str | None]]()
+    inputs, outputs = [getattr(args, "data", None)], list[tuple[str | None, str | None]]()
     if command == "train":
         if args.data == STANDARD_STREAM and not (args.model or args.folds):
             raise UsageError("give MODEL, since standard input has no name to derive it from")
@@ -26,6 +26,12 @@ def check_usage(command: str, args: Namespace) -> None:
         outputs = [(args.model, "model")]
     elif command == "predict":
         inputs, outputs = [args.data, args.model], [(args.output, None)]
+        if Path(args.output).suffix.lower() in (".xlsx", ".parquet"):
+            raise UsageError("predictions are written as text, so end OUTPUT in .csv or .tsv")
+    elif command == "export":
+        if STANDARD_STREAM in (args.model, args.output):
+            raise UsageError("MODEL and OUTPUT must be files")
+        inputs, outputs = [args.model], [(args.output, "graph")]
     elif command == "scale":
         _check_limits(args)
         inputs, outputs = [args.data, args.restore], [(args.save, "range")]
@@ -68,7 +74,8 @@ def _check_model(args: Namespace) -> None:
             "a precomputed kernel takes LIBSVM's format as it is: no table, no --scale"
         )
     weights, args.weight = args.weight, []
-    for label, word in weights:
+    args.balanced = [BALANCED, BALANCED] in weights
+    for label, word in (each for each in weights if each != [BALANCED, BALANCED]):
         try:
             weight = float(word)
         except ValueError:

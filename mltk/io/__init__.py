@@ -1,37 +1,44 @@
-"""Read and write LIBSVM's model files, and convert models to and from scikit-learn's.
+"""Read and write model files, and convert models to and from scikit-learn's and to ONNX.
 
-The names outside `__all__` serve the command. In them, column j of a matrix is index j of a file.
+The names outside `__all__` serve the command, and the pickles of what `load_model` returns.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from ._files import FormatError as FormatError
 from ._files import check_writable as check_writable
+from ._files import is_table as is_table
 from ._files import replacing as replacing
 from ._files import write_lines as write_lines
-from ._model_format import CLASSIFIER_TYPES as CLASSIFIER_TYPES
-from ._model_format import KERNEL_OF_TYPE as KERNEL_OF_TYPE
-from ._model_format import REGRESSOR_TYPES as REGRESSOR_TYPES
-from ._model_format import model_lines as model_lines
-from ._model_reader import read_model as read_model
-from ._models import load_libsvm_model, save_libsvm_model
+from ._libsvm import KERNEL_OF_TYPE as KERNEL_OF_TYPE
+from ._libsvm import Ranges as Ranges
+from ._libsvm import Rows as Rows
+from ._model_file import ModelFile as ModelFile
+from ._models import load_libsvm_model, load_model, save_libsvm_model
 from ._onnx import to_onnx
-from ._preprocessing import Preprocessing as Preprocessing
-from ._preprocessing import Scaling as Scaling
-from ._preprocessing import accurate_in_file as accurate_in_file
-from ._ranges import Interval as Interval
-from ._ranges import Ranges as Ranges
-from ._ranges import Target as Target
-from ._ranges import only_features as only_features
-from ._ranges import read_ranges as read_ranges
-from ._ranges import varying_features as varying_features
-from ._rows import LARGEST_INT as LARGEST_INT
-from ._rows import Rows as Rows
-from ._rows import format_rows as format_rows
-from ._rows import read_data as read_data
+from ._scaler import RangeScaler as RangeScaler
 from ._sklearn import from_sklearn, to_sklearn
-from ._tables import is_number as is_number
-from ._tables import is_table as is_table
-from ._tables import plain_text as plain_text
-from ._tables import read_table as read_table
-from ._tables import table_lines as table_lines
 
-__all__ = ["from_sklearn", "load_libsvm_model", "save_libsvm_model", "to_onnx", "to_sklearn"]
+if TYPE_CHECKING:
+    from ._tables import NewTable as NewTable
+    from ._tables import Schema as Schema
+    from ._tables import TrainingTable as TrainingTable
+
+__all__ = [
+    "from_sklearn",
+    "load_libsvm_model",
+    "load_model",
+    "save_libsvm_model",
+    "to_onnx",
+    "to_sklearn",
+]
+
+RangeScaler.__module__ = __name__  # so that pickles outlive the private modules
+
+
+def __getattr__(name: str) -> Any:
+    """The names for tables, which import pandas."""
+    if name not in ("NewTable", "TableEncoder", "TrainingTable"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("._tables", __name__), name)

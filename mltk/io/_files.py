@@ -2,18 +2,20 @@
 
 import errno
 import io
+import lzma
 import math
 import os
 import re
 import secrets
 import shutil
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Warn: TypeAlias = Callable[[str], object]  # takes the text of a warning
@@ -22,6 +24,15 @@ STANDARD_STREAM = "-"  # as a file's name, standard input or output
 LONGEST_LINE = 2**28  # characters; ten million features at full precision
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 DESCRIPTOR_NAMES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+READING_ERRORS = OSError, EOFError, lzma.LZMAError, zlib.error
+BINARY_TABLES = {".xlsx": "excel", ".xlsm": "excel", ".parquet": "parquet"}  # with their extras
+LIBSVM_ROW = re.compile(r"[-+.\deE]+$|([-+.\deE]+\s+)?(\d+|qid):")
+OTHER_FORMATS = {  # by a line near the start
+    r"@relation\s": "this is an ARFF file. Save it as CSV, for instance with Weka's CSVSaver",
+    r"solver_type\s": "this is a LIBLINEAR model. Train on its data with 'mltk train -t 0'",
+    r"svm-(light|multiclass)": "this is an SVMlight model. Train on its data with 'mltk train'",
+}
+ONNX_START = b"\x08"  # the tag of its first field, which no text starts with
 FIRST_LINES = {
     "model": r"(mltk_model\s+\d+|svm_type\s+(\w+_sv[cr]|one_class))(\n|$)",
     "range": r"[xy]\n[-+.\de]+\s+[-+.\de]+$",
@@ -45,13 +56,22 @@ class Lines:
     def __init__(self, file: IO[str], path: FilePath) -> None:
         self._file, self.path = file, path
         self.number = 0
-        self._is_terminated = True
+        self._has_begun, self._is_terminated = False, True
 
     def __iter__(self) -> Iterator[str]:
         for line in self.verbatim():
             if text := line.partition("#")[0].strip():
+                if not self._has_begun:
+                    self._refuse_other_formats(text)
+                self._has_begun = True
                 self._is_terminated = line.endswith("\n")
                 yield text
+
+    def _refuse_other_formats(self, text: str) -> None:
+        """The comments of ARFF start with %. They are an error here, so more lines may be read."""
+        later = (line.strip() for line in iter(self._read, ""))
+        after_comments = (line for line in later if line[:1] not in "%")
+        refuse_other_formats(self.path, next(after_comments, "") if text[0] == "%" else text)
 
     def verbatim(self) -> Iterator[str]:
         """Every line as it is, blank or not."""
@@ -59,7 +79,7 @@ class Lines:
             self.number += 1
             if "\0" in line:
                 raise self.error(
-                    "this is not UTF-8 or ASCII text. Save it as such or, if it is compressed, "
+                    "this is not UTF-8 or ASCII text. Save it as UTF-8 or, if it is compressed, "
                     f"end its name in one of {', '.join(COMPRESSORS)}"
                 )
             if len(line) > LONGEST_LINE:
@@ -77,9 +97,7 @@ class Lines:
     def _read(self) -> str:
         try:
             return self._file.readline(LONGEST_LINE + 1)
-        except MemoryError:
-            raise
-        except Exception as error:  # the decompressors' errors share no narrower base
+        except READING_ERRORS as error:
             raise FormatError(self.path, f"the file cannot be read: {error}") from error
 
     def error(self, cause: str) -> FormatError:
@@ -121,10 +139,34 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
+def is_table(path: FilePath) -> bool:
+    """Whether the name is a table's, and the file does not start with a row of LIBSVM's."""
+    if plain_suffix(path) not in (".csv", ".tsv"):
+        return plain_suffix(path) in BINARY_TABLES
+    if not os.path.isfile(path):  # a pipe can be read only once
+        return os.path.exists(path)
+    with open_lines(path) as lines:
+        return not LIBSVM_ROW.match(next(iter(lines), "0"))
+
+
+def refuse_other_formats(path: FilePath, line: str) -> None:
+    """Raise if this line shows the file to be another program's."""
+    for start, cause in OTHER_FORMATS.items():
+        if re.match(start, line, re.IGNORECASE):
+            raise FormatError(path, cause)
+
+
+def open_text(path: FilePath, errors: str) -> AbstractContextManager[IO[str]]:
+    """Open a text file, which its suffix may say is compressed."""
+    if path == STANDARD_STREAM:
+        return _standard_input(errors)
+    return _open(path, "rt", encoding="utf-8-sig", errors=errors)
+
+
 @contextmanager
 def open_lines(path: FilePath) -> Iterator[Lines]:
-    """Open a text file, which its suffix may say is compressed."""
-    with _standard_input() if path == STANDARD_STREAM else _open(path, "rt", "utf-8-sig") as file:
+    """Open one of LIBSVM's files, where a byte that is not UTF-8 is harmless in a comment."""
+    with open_text(path, "replace") as file:
         yield Lines(file, path)
 
 
@@ -133,28 +175,27 @@ def write_lines(path: FilePath, lines: Iterable[str]) -> None:
     if path == STANDARD_STREAM:
         sys.stdout.writelines(lines)
         return
-    with replacing(path) as draft, _open(draft, "at", "utf-8", newline="\n") as file:
+    with replacing(path) as draft, _open(draft, "at", encoding="utf-8", newline="\n") as file:
         file.writelines(lines)
 
 
 @contextmanager
-def _standard_input() -> Iterator[IO[str]]:
+def _standard_input(errors: str) -> Iterator[IO[str]]:
     """`sys.stdin`, decoded like a file whatever the locale, and left open."""
     if not hasattr(sys.stdin, "buffer"):  # a caller of `main` has put text there
         yield sys.stdin or io.StringIO()
         return
-    file = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors="replace")
+    file = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors=errors)
     try:
         yield file
     finally:
         file.detach()
 
 
-def _open(path: FilePath, mode: str, encoding: str, newline: str | None = None) -> IO[str]:
+def _open(path: FilePath, mode: str, **text_form: str) -> IO[str]:
     compressor = COMPRESSORS.get(Path(path).suffix.lower())
-    opener = import_module(compressor).open if compressor else open
-    # A byte that is not UTF-8 is harmless in a comment, and fails as a number anywhere else.
-    file: IO[str] = opener(path, mode, encoding=encoding, errors="replace", newline=newline)
+    opener: Any = import_module(compressor).open if compressor else open
+    file: IO[str] = opener(path, mode, **text_form)
     return file
 
 
@@ -173,9 +214,9 @@ def replacing(path: FilePath) -> Iterator[Path]:
 
 
 def check_writable(path: FilePath, kind: str | None) -> None:
-    """Raise unless a file of this kind ("model", "range" or None for any other) can go there.
+    """Raise unless a file of this kind can go there. A file replaces only its own kind, if any.
 
-    A model or range file replaces only an empty file or its own kind, and no other replaces it.
+    The kinds are "model", "range", "graph", and None for every other.
     """
     if path == STANDARD_STREAM or _is_stream(path):
         return
@@ -187,6 +228,9 @@ def check_writable(path: FilePath, kind: str | None) -> None:
 
 
 def _kind_of(path: FilePath) -> str | None:
+    with open(path, "rb") as file:
+        if file.read(1) == ONNX_START:
+            return "graph"
     with suppress(FormatError), open_lines(path) as lines:
         start = "\n".join(islice(lines, 2))
         return next((kind for kind, form in FIRST_LINES.items() if re.match(form, start)), None)

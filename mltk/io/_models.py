@@ -1,4 +1,4 @@
-"""Load and save estimators as LIBSVM model files."""
+"""Load model files as estimators, and save estimators as LIBSVM model files."""
 
 import os
 import warnings
@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.pipeline import Pipeline
 
 from .._solvers import Model
 from ..svm import (
@@ -22,12 +23,55 @@ from ..svm import (
     model_of,
 )
 from ._files import STANDARD_STREAM, FilePath, FormatError, check_writable, write_lines
-from ._model_format import loss_in_file, model_lines, reordered
-from ._model_reader import read_model
-from ._preprocessing import Preprocessing
-from ._rows import LARGEST_INT
+from ._libsvm import LARGEST_INT, loss_in_file, model_lines, reordered
+from ._model_file import ModelFile, shifted
+from ._scaler import RangeScaler
 
 Estimator: TypeAlias = SVC | NuSVC | OneClassSVM | SVR | NuSVR
+
+
+def load_model(path: str | os.PathLike[str]) -> Pipeline | Estimator:
+    """Read any model file as a fitted estimator that predicts as `mltk predict` does.
+
+    A model that was trained on a table takes a data frame, such as `pandas.read_csv` gives. It
+    finds its columns by name, or by position if they have none, and ignores the others.
+
+    Any other model takes an array, a sparse matrix or a data frame of numbers. Column j is index
+    j + 1 of the file or, if the model uses index 0, index j.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file. It is decompressed if its name ends in .gz, .bz2 or .xz.
+
+    Returns
+    -------
+    model : Pipeline, SVC, NuSVC, OneClassSVM, SVR or NuSVR
+        A pipeline of the steps "prepare" and "svm" if the file has columns or scaling. The SVM is
+        like that of `load_libsvm_model`, with a table's labels in `classes_`.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a whole, consistent model. The message has the line and the cause.
+
+    See Also
+    --------
+    load_libsvm_model : Read a plain LIBSVM model file, with a choice of its first index.
+    """
+    file = ModelFile.read(_file(path), _warn)
+    model, transformer = file.model, file.transformer
+    if isinstance(transformer, RangeScaler):
+        if transformer.indices_.all() and not _uses_index_zero(model):
+            figures = transformer.indices_ - 1, transformer.centres_, transformer.radii_
+            model, transformer = shifted(model, -1), RangeScaler.restored(*figures)
+    elif not file.schema:
+        return _estimator(model if _uses_index_zero(model) else shifted(model, -1))
+    elif names := file.schema.class_names:
+        is_boolean = [name.lower() for name in names] == ["false", "true"]  # as pandas reads them
+        labels = np.array([False, True]) if is_boolean else np.array(names, dtype=object)
+        model = replace(model, classes=labels[model.classes])
+    return Pipeline([("prepare", transformer), ("svm", _estimator(model))])
 
 
 def load_libsvm_model(path: str | os.PathLike[str], *, zero_based: bool = False) -> Estimator:
@@ -63,18 +107,14 @@ def load_libsvm_model(path: str | os.PathLike[str], *, zero_based: bool = False)
     See Also
     --------
     save_libsvm_model : Write such a file.
+    load_model : Read any model file.
     """
-    first_index, (model, preprocessing) = _first_index(zero_based), read_model(_file(path), _warn)
-    if preprocessing != Preprocessing():
-        cause = "the model comes with column names or scaling, so only `mltk predict` can use it"
-        raise FormatError(path, cause)
-    if model.classes is not None and model.n_classes > 1:
-        order = np.argsort(model.classes)
-        model = replace(reordered(model, order), class_order=np.argsort(order))
-    indices = model.support if model.vectors is None else model.vectors.indices
-    if (indices < first_index).any():
+    first_index, file = _first_index(zero_based), ModelFile.read(_file(path), _warn)
+    if file.transformer:
+        raise FormatError(path, "the model comes with columns or scaling, so use load_model")
+    if first_index and _uses_index_zero(file.model):
         raise FormatError(path, "the model uses index 0, so it needs zero_based=True")
-    return cast(Estimator, estimator_from(_shifted(model, -first_index)))
+    return _estimator(shifted(file.model, -first_index))
 
 
 def save_libsvm_model(
@@ -106,7 +146,7 @@ def save_libsvm_model(
     --------
     load_libsvm_model : Read such a file.
     """
-    lines = model_lines(_shifted(_storable(model), _first_index(zero_based)))
+    lines = model_lines(shifted(_storable(model), _first_index(zero_based)))
     check_writable(_file(path), "model")
     write_lines(_file(path), lines)
 
@@ -126,16 +166,16 @@ def _first_index(zero_based: bool) -> int:
     return 0 if zero_based else 1
 
 
-def _shifted(model: Model, shift: int) -> Model:
-    """The model for rows whose columns have moved right by this much."""
-    if model.vectors is None:
-        return replace(model, support=model.support.astype(np.intp) + shift)
-    vectors = sp.csr_array(model.vectors)
-    indices = vectors.indices.astype(np.int64) + shift
-    if indices.max(initial=0) > LARGEST_INT:
-        raise _refusal(f"the feature index {indices.max()}; the largest is {LARGEST_INT}")
-    shape = vectors.shape[0], max(1, vectors.shape[1] + shift)
-    return replace(model, vectors=sp.csr_array((vectors.data, indices, vectors.indptr), shape))
+def _uses_index_zero(model: Model) -> bool:
+    return not (model.support if model.vectors is None else model.vectors.indices).all()
+
+
+def _estimator(model: Model) -> Estimator:
+    """An estimator's classes are sorted, and the file's order still settles its tied votes."""
+    if model.classes is not None and model.n_classes > 1:
+        order = np.argsort(model.classes)
+        model = replace(reordered(model, order), class_order=np.argsort(order))
+    return cast(Estimator, estimator_from(model))
 
 
 def _storable(estimator: Estimator) -> Model:

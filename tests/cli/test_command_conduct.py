@@ -16,7 +16,7 @@ from command_line import Terminal, attempt, run
 import mltk
 from mltk.cli import _compare, _console, main
 from mltk.cli._commands import COMMANDS
-from mltk.io import _model_format
+from mltk.io._libsvm import model_format
 
 DOCS = Path(__file__).parents[2] / "docs"
 HEADER = "svm_type nu_svr\nkernel_type linear\nnr_class 2\nrho 0\ntotal_sv "
@@ -143,7 +143,7 @@ def test_a_run_that_ends_while_writing_leaves_the_old_file(error, status, messag
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(_model_format, "format_rows", fail)
+    monkeypatch.setattr(model_format, "format_rows", fail)
     assert attempt("train data spare") == (status, "", f"mltk train: {message}.\n")
     assert_files_untouched()
 
@@ -179,6 +179,7 @@ def test_the_help_and_the_manual_have_every_flag(command):
 
 def test_the_examples_in_the_manual_run():
     pytest.importorskip("matplotlib")
+    pytest.importorskip("skl2onnx")
     for name in ("train.txt", "test.txt"):
         Path(name).write_text(FILES["data"])
     for name in ("iris.csv", "new.csv"):

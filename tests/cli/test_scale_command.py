@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.preprocessing import MinMaxScaler
 
-from mltk.cli import _scale
+from mltk.io._libsvm import ranges
 
 DATA = "1 1:2 2:5 4:1\n3 1:4 2:5\n9 1:5 2:5 4:-3\n"
 
@@ -47,7 +47,7 @@ def test_restoring_overrides_the_limits_and_does_not_clip():
 
 @pytest.mark.parametrize("limits", [(-1, 1), (0, 1), (-1e-3, 7)], ids=str)
 def test_against_min_max_scaler(limits, monkeypatch):
-    monkeypatch.setattr(_scale, "BATCH_VALUES", 50)
+    monkeypatch.setattr(ranges, "BATCH_VALUES", 50)
     X, X_test = random_files()
     run(f"scale --lower {limits[0]:e} --upper {limits[1]} --save range data")
     Path("scaled").write_text(run("scale --restore range test"))

@@ -15,10 +15,8 @@ import scipy.sparse as sp
 from fuzzing import fuzz_rounds
 from numpy.testing import assert_array_equal
 
-from mltk.io import _files, load_libsvm_model, save_libsvm_model
+from mltk.io import Ranges, Rows, _files, load_libsvm_model, save_libsvm_model
 from mltk.io._files import FormatError
-from mltk.io._ranges import read_ranges
-from mltk.io._rows import read_data
 
 DATA = "1 1:0.5 3:-2\n-1\n2 0:4 2:1e-3\n"
 RANGES = "y\n0 1\n-3 5\nx\n-1 1\n1 0 2.5\n4 -7 7\n"
@@ -68,10 +66,10 @@ def path(tmp_path):
 def contents(text, path):
     """What the reader of this sample makes of the file, in a form that compares."""
     if text is DATA:
-        rows = read_data(path)
+        rows = Rows.read(path)
         return rows.X.toarray().tolist(), rows.y.tolist()
     if text is RANGES:
-        return "".join(read_ranges(path, warnings.warn).lines())
+        return "".join(Ranges.read(path, warnings.warn).lines())
     save_libsvm_model(load_libsvm_model(path), path.with_name("saved"))
     return path.with_name("saved").read_text().split()
 
@@ -139,7 +137,7 @@ def test_compressed_files(text, suffix, module, path):
 def test_a_bad_row_is_named_with_its_line(row, cause, path):
     path.write_text(f"# title\n1\n\n{row}\n1 1:1\n", "utf-8")
     with pytest.raises(FormatError, match=f"file, line 4: .*{cause}"):
-        read_data(path)
+        Rows.read(path)
 
 
 @every_sample
@@ -262,20 +260,20 @@ def check_mangled_model(rng, path):
 def check_mangled_ranges(rng, path):
     path.write_bytes(mangled(RANGES, rng))
     try:
-        ranges = read_ranges(path, warnings.warn)
+        ranges = Ranges.read(path, warnings.warn)
     except FormatError:
         return False
     assert (np.diff(ranges.indices) > 0).all()
     assert (ranges.lows <= ranges.highs).all()
     path.write_text("".join(ranges.lines()))
-    assert list(read_ranges(path, warnings.warn).lines()) == list(ranges.lines())
+    assert list(Ranges.read(path, warnings.warn).lines()) == list(ranges.lines())
     return True
 
 
 def check_mangled_data(rng, path):
     path.write_bytes(mangled(DATA, rng))
     try:
-        rows = read_data(path)
+        rows = Rows.read(path)
     except FormatError:
         return False
     rows.X.check_format()

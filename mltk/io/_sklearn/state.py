@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing
 
 from ..._solvers import Model, canonical
 from ...svm import estimator_from, kernel_function, model_of, public_sparse, svm_type_of
-from .._model_format import reordered
+from .._libsvm import reordered
 
 COMMON_ATTRIBUTES = (
     *("n_features_in_", "feature_names_in_", "classes_", "class_weight_"),

@@ -12,8 +12,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.datasets import load_svmlight_file
 
-from .._solvers import Floats
-from ._files import FilePath, FormatError, Lines, open_lines, quoted
+from ..._solvers import Floats
+from .._files import FilePath, FormatError, Lines, open_lines, quoted
 
 LARGEST_INT = 2**31 - 1  # LIBSVM keeps indices, labels and counts in C ints
 LONG_ROW = 2**20  # characters
@@ -32,27 +32,37 @@ class Rows:
     path: FilePath
     line_numbers: NDArray[np.int64]
 
+    @classmethod
+    def read(
+        cls,
+        path: FilePath,
+        watch: Callable[[Iterable[str]], Iterable[str]] = iter,
+        needs_labels: bool = True,
+    ) -> "Rows":
+        """Read a data file with at least one row. Its lines pass through `watch`."""
+        with open_lines(path) as lines:
+            texts = iter(watch(lines))
+            if not (first := next(texts, None)):
+                raise FormatError(path, "the file has no rows")
+            texts = chain([first], texts)
+            if needs_labels or not UNLABELLED.match(first):
+                return parse_rows(lines, texts)
+            rows = parse_rows(lines, (f"0 {text}" for text in texts))
+        return replace(rows, y=np.full(len(rows.y), np.nan))
+
     def require(self, holds: NDArray[np.bool_], cause: str) -> None:
         """Raise for the first row of which this does not hold."""
         if not holds.all():
             raise FormatError(self.path, cause, int(self.line_numbers[holds.argmin()]))
 
+    def require_classes(self, cure: str) -> None:
+        """Raise unless a model file can hold the labels as classes."""
+        is_integer = self.y == self.y.round().clip(-LARGEST_INT - 1, LARGEST_INT)
+        self.require(is_integer, f"a class label must be a 32-bit integer. {cure}")
 
-def read_data(
-    path: FilePath,
-    watch: Callable[[Iterable[str]], Iterable[str]] = iter,
-    needs_labels: bool = True,
-) -> Rows:
-    """Read a data file with at least one row. Its lines pass through `watch`."""
-    with open_lines(path) as lines:
-        texts = iter(watch(lines))
-        if not (first := next(texts, None)):
-            raise FormatError(path, "the file has no rows")
-        texts = chain([first], texts)
-        if needs_labels or not UNLABELLED.match(first):
-            return parse_rows(lines, texts)
-        rows = parse_rows(lines, (f"0 {text}" for text in texts))
-    return replace(rows, y=np.full(len(rows.y), np.nan))
+    def lines(self, digits: int) -> Iterator[str]:
+        """The file's text, with so many digits in each feature."""
+        return format_rows(self.y[:, None], self.X, digits)
 
 
 def parse_rows(lines: Lines, texts: Iterable[str]) -> Rows:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers import (
+from ..._solvers import (
     KERNELS,
     Indices,
     Model,
@@ -16,7 +16,7 @@ from .._solvers import (
     rounding_in_plain_form,
     weight_vectors,
 )
-from ._rows import format_numbers, format_rows
+from .rows import format_numbers, format_rows
 
 CLASSIFIER_TYPES = ("c_svc", "nu_svc")
 REGRESSOR_TYPES = ("epsilon_svr", "nu_svr")

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .._solvers import KERNELS, Floats, Indices, KernelFunction, Model
-from ..svm import ESTIMATORS, MOST_CLASSES
-from ._files import FilePath, FormatError, Lines, Warn, open_lines, quoted
-from ._model_format import CLASSIFIER_TYPES, KERNEL_OF_TYPE, LIST_FIELDS, REGRESSOR_TYPES
-from ._preprocessing import Preprocessing, read_preprocessing
-from ._rows import LARGEST_INT, WORD, Rows, parse_rows
+from ..._solvers import KERNELS, Floats, Indices, KernelFunction, Model
+from ...svm import ESTIMATORS, MOST_CLASSES
+from .._files import FormatError, Lines, quoted
+from .model_format import CLASSIFIER_TYPES, KERNEL_OF_TYPE, LIST_FIELDS, REGRESSOR_TYPES
+from .rows import LARGEST_INT, WORD, Rows, parse_rows
 
 N_DENSITY_MARKS = 10
 # LIBSVM writes an infinite rho if a class has weight zero. A huge one casts the same votes.
@@ -31,18 +30,12 @@ INTEGER_LIMITS = {
 FIELDS = {*CHOICES, *INTEGER_LIMITS, *LIST_FIELDS, "gamma", "coef0"}
 
 
-def read_model(path: FilePath, warn: Warn) -> tuple[Model, Preprocessing]:
-    """Read and check a model file. Column j is index j, and the classes are in the file's order."""
-    with open_lines(path) as lines:
-        preprocessing, first = read_preprocessing(lines)
-        header = _Header(lines, chain(first, lines))
-        header.check()
-        fields = header.fields
-        coef, rows = _read_vectors(lines, fields["nr_class"] - 1, fields["total_sv"])
-    model = _model(fields, coef, rows)
-    preprocessing.check_against(model, path)
-    lines.warn_if_unterminated(warn)
-    return model, preprocessing
+def parse_model(lines: Lines, taken: list[str]) -> Model:
+    """The model in the lines already `taken` and the rest. Its classes keep the file's order."""
+    header = _Header(lines, chain(taken, lines))
+    header.check()
+    fields = header.fields
+    return _model(fields, *_read_vectors(lines, fields["nr_class"] - 1, fields["total_sv"]))
 
 
 def _model(fields: dict[str, Any], coef: Floats, rows: Rows) -> Model:

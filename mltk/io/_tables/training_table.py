@@ -1,0 +1,179 @@
+"""A table's rows and labels, to train on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..._solvers import Floats
+from .._files import FilePath, quoted
+from .cells import (
+    Cells,
+    TableError,
+    categories_in,
+    folded,
+    label_key,
+    listed,
+    numbers_in,
+    require,
+    spelled,
+)
+from .encoder import TableEncoder
+from .guessing import FEW_VALUES, ROW_NUMBER, are_numbers, guess_column, is_quantity
+from .reader import NO_HEADER, Table, open_table
+from .schema import CATEGORY, KINDS, Schema, TableColumn, places_of
+
+INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,8})([.,]0*)?")  # 007 is a name, and must stay one
+IGNORE_HINT = ". Mend the cell, or leave the column out with --ignore COLUMN"
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    """The rows that have a label, and what was done to them, in sentences."""
+
+    X: Any  # a data frame of the columns in use
+    y: Floats  # for text labels, positions in the schema's `class_names`
+    encoder: TableEncoder  # not fitted
+    has_classes: bool
+    notes: list[str]
+
+    @classmethod
+    def read(
+        cls,
+        path: FilePath,
+        label: str | None,
+        ignored: Sequence[str],
+        has_header: bool,
+        has_classes: bool | None,
+        scale: bool,
+    ) -> Self:
+        """Read a table and choose its features. If `has_classes` is None, the labels decide."""
+        named = [spelled(name) for name in (label, *ignored) if name]
+        table = open_table(path, has_header, named)
+        with table.locating_errors():
+            unused = places_of(named, table.names, table.hint() * has_header)
+            if has_header and _lacks_header(table, unused[0] if label else None):
+                raise TableError(NO_HEADER)
+            frame = table.read()
+            is_filled = frame.notna().any(axis=1).to_numpy()
+            if not is_filled.any():
+                raise TableError("the table has a header, but no rows")
+            y, class_names = np.where(is_filled, 1.0, np.nan), None
+            if label:
+                cells = frame[unused[0]].rename(label := table.names[unused[0]])
+                y, class_names, has_classes = _labels(cells, table.decimal, has_classes)
+            n_unlabelled = np.sum(is_filled & np.isnan(y))
+            header = table.names[: np.flatnonzero(frame.notna().any())[-1] + 1]
+            if np.isnan(y).any():
+                frame, y = frame[~np.isnan(y)], y[~np.isnan(y)]
+            _refuse_totals(frame)
+            X, columns, left_out = _features(table, frame, unused)
+        rows = f"{len(y):,} rows" + f", without {n_unlabelled:,} that lack a label" * bool(
+            n_unlabelled
+        )
+        notes = [
+            f"Read {rows}.",
+            _describe(X, columns) + " Scaled the numbers." * scale,
+            *[f"Left out: {left_out}."] * bool(left_out),
+        ]
+        schema = Schema(columns, header, has_header, table.decimal, label, class_names)
+        return cls(X, y, TableEncoder(schema, scale), bool(has_classes), notes)
+
+    def label_of(self, word: str) -> float:
+        """The value in `y` of a label, as a user types it."""
+        cells = pd.Series([word], name="")
+        [label] = self.encoder.schema.labels_in(cells, self.encoder.schema.decimal or ".")
+        return float(label)
+
+
+def _lacks_header(table: Table, label_place: int | None) -> bool:
+    """Whether the names are a row of data. pandas numbers an array's columns, and that is none."""
+    names = list(filter(None, table.names))
+    if not table.layout or names == list(map(str, range(len(names)))):
+        return False
+    like_data = np.array(table.layout.names_like_data())
+    repeats = label_place is not None and table.names[label_place] in table.layout.column(
+        label_place
+    )
+    return bool(like_data.all() or (repeats and like_data.mean() > 0.5))
+
+
+def _labels(
+    cells: Cells, decimal: str | None, has_classes: bool | None
+) -> tuple[Floats, list[str] | None, bool]:
+    """The labels, with NaN for none; the names of text labels; and whether they are classes."""
+    y, name, was_told = numbers_in(cells, decimal), str(cells.name), has_classes is not None
+    if has_classes is False or (not was_told and np.isfinite(y).any() and are_numbers(y)):
+        cure = ". If the labels are classes, add -s 0" * (not was_told)
+        require(cells, ~np.isinf(y), "not a finite number", cure)
+        if np.isfinite(y).any() and (was_told or is_quantity(name, y[~np.isnan(y)])):
+            return y, None, False
+    if not np.isinf(y).any():
+        cure = ". A class label is an integer or text. For regression, use -s 3 or -s 4"
+        require(cells, ~(y % 1 > 0), "a fraction", cure)
+    labels = categories_in(cells, label_key)
+    if not (names := labels.categories.tolist()):
+        raise TableError(f"no row has a label in column {quoted(name)}")
+    if not was_told and len(names) > max(2 * FEW_VALUES, len(cells) / 2):
+        raise TableError(
+            f"column {quoted(name)} holds text that seldom repeats, such as {quoted(names[0])}, "
+            f"so it is neither classes nor a quantity. To take it as classes, add -s 0"
+        )
+    if all(map(INTEGER.fullmatch, names)):
+        return y, None, True
+    return np.where(labels.codes < 0, np.nan, labels.codes.astype(float)), names, True
+
+
+def _refuse_totals(frame: Any) -> None:
+    first = frame.iloc[:, 0]
+    is_total = folded(str(first.iloc[-1])).rstrip(":") in ("total", "totals", "grand total", "sum")
+    if is_total and (first == first.iloc[-1]).sum() == 1:
+        raise TableError("the last row holds totals. Remove it", frame.index[-1])
+
+
+def _features(table: Table, frame: Any, unused: list[int]) -> tuple[Any, list[TableColumn], str]:
+    """The typed columns of use, their descriptions, and the other columns with the reasons."""
+    places = [place for place in frame.columns if place not in unused]
+    name_of = {place: table.names[place] for place in places}
+    guesses = {p: guess_column(name_of[p], frame[p], table.decimal, p == 0) for p in places}
+    if not any(isinstance(guess, TableColumn) for guess in guesses.values()):  # x = 1, 2, 3, ...
+        guesses |= {p: TableColumn(name_of[p]) for p in places if guesses[p] == ROW_NUMBER}
+    columns = [guess for guess in guesses.values() if isinstance(guess, TableColumn)]
+    names = [table.names[place] for place in frame.columns]
+    X = Schema(columns, names).typed(frame, names, table.decimal, IGNORE_HINT)
+    for place in places:
+        if isinstance(guesses[place], TableColumn) and _is_constant(X[name_of[place]]):
+            guesses[place] = "constant"
+            del X[name_of[place]]
+    reasons = listed(
+        (
+            f"{quoted(name_of[place]) if name_of[place] else f'column {place + 1}'} ({guess})"
+            for place, guess in guesses.items()
+            if isinstance(guess, str)
+        ),
+        most=40,
+    )
+    if not (columns := [column for column in columns if column.name in X]):
+        raise TableError(
+            "the table has no column left for features" + f": {reasons}" * bool(reasons)
+        )
+    return X, sorted(columns, key=lambda column: column.kind == CATEGORY), reasons
+
+
+def _is_constant(cells: Cells) -> bool:
+    """Whether all rows give the same features. An empty cell is a category, but no number."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return bool(len(cells.cat.categories) + cells.hasnans < 2)
+    return not cells.min() < cells.max()
+
+
+def _describe(X: Any, columns: list[TableColumn]) -> str:
+    numbers, dates, categories = ([quoted(c.name) for c in columns if c.kind == k] for k in KINDS)
+    parts = [f"{len(numbers):,} column(s) of numbers"] * bool(numbers)
+    parts += [f"dates in {listed(dates)}"] * bool(dates)
+    parts += [f"categories in {listed(categories)}"] * bool(categories)
+    n_empty = sum(X[column.name].isna().sum() for column in columns)
+    return f"Features: {'; '.join(parts)}." + f" Imputed {n_empty:,} cell(s)." * bool(n_empty)
