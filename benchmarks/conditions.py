@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_limits
 from workloads import KNOWN, WORKLOADS, available
 
 import mltk.svm
-from mltk._solvers.kernels.functions import KernelFunction
+from mltk._solvers.kernels import FOR_VALUES, KernelFunction, choose
 from mltk._solvers.parallel.pool import ThreadPool, Worker
 from mltk._solvers.simd import dispatch
 
@@ -163,7 +163,8 @@ def peak(_: Path) -> None:
         A, B = rng.normal(size=(2, n, n)).astype(dtype)
         for n_features in (10, 100, 784):
             X = rng.normal(size=(n, n_features))
-            kernel = KernelFunction("rbf", gamma=1 / n_features).cross(X, X)  # never integer tiles
+            function = KernelFunction("rbf", gamma=1 / n_features)
+            kernel = choose(function, X, FOR_VALUES).build(X)  # this usage rules out 16-bit tiles
             kernel.tiler.targets.keep_rounded()
             ours = partial(kernel.matmul, worker, rows, rows, weights, dtype is np.float64)
             with threadpool_limits(1):

@@ -1,12 +1,15 @@
 import _thread
 import gc
+import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from mltk._solvers.parallel.pool import ThreadPool, Worker
 from mltk._solvers.simd import dispatch
+from mltk.svm._reporting import ProgressBar
 
 
 @pytest.fixture(params=dispatch.available_levels())
@@ -39,20 +42,36 @@ def cluster(request):
 
 
 @pytest.fixture
-def stopped_by_ctrl_c():
-    """A context that presses Ctrl-C after some seconds, and expects the KeyboardInterrupt."""
+def stopped_by_ctrl_c(monkeypatch):
+    """A context that presses Ctrl-C while compiled code runs, and expects the KeyboardInterrupt.
+
+    That is after the first progress report of a verbose fit or, for work without reports, once some
+    thread has left the GIL in the source file `inside`.
+    """
 
     @contextmanager
-    def context(after):
-        timer = threading.Timer(after, _thread.interrupt_main)
+    def context(inside=None):
+        has_reported, has_ended = threading.Event(), threading.Event()
+        monkeypatch.setattr(ProgressBar, "advance", lambda *_: has_reported.set())
+
+        def is_under_way():
+            frames = sys._current_frames().values()
+            files = [Path(frame.f_code.co_filename).name for frame in frames]
+            return inside in files if inside else has_reported.is_set()
+
+        def press():
+            while not has_ended.wait(0.001):
+                if is_under_way():
+                    return _thread.interrupt_main()
+
         gc.disable()  # Python drops an interrupt that lands in a finalizer of old garbage
-        timer.start()
+        (watcher := threading.Thread(target=press)).start()
         try:
             with pytest.raises(KeyboardInterrupt):
                 yield
         finally:
-            timer.cancel()
-            timer.join()
+            has_ended.set()
+            watcher.join()
             gc.enable()
 
     return context

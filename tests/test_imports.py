@@ -29,6 +29,11 @@ NN_BOTTOM_UP = [
     *("_graph", "_values", "_tensor", "_grad", "_operations", "_layers", "optim"),
     *("_training", "_estimators", "__init__"),
 ]
+SOLVERS_BOTTOM_UP = [
+    *("costs", "reporting", "arrays", "simd", "parallel", "rows", "linalg", "kernels", "dual"),
+    *("models", "linear", "training"),
+]
+PYTHON_IMPORT = re.compile(r"^\s*(?:from (\S+) import|import (\S+))", re.MULTILINE)
 CYTHON_IMPORT = re.compile(r"^\s*(?:from (\S+) c?import|c?import (\S+))", re.MULTILINE)
 SOURCES = [each for each in (ROOT / "mltk").rglob("*.p*") if each.suffix in (".py", ".pyx", ".pxd")]
 
@@ -40,11 +45,13 @@ def module_of(path):
 MODULES = set(map(module_of, SOURCES))
 
 
-def imports_of(path):
+def imports_of(path, pattern=CYTHON_IMPORT):
     """The full name of everything that a file imports."""
     package, text = ".".join(path.parent.relative_to(ROOT).parts), path.read_text("utf-8")
     if path.suffix != ".py":
-        yield from (resolve_name("".join(each), package) for each in CYTHON_IMPORT.findall(text))
+        # `from package import module` names that module, and not the package's door.
+        text = re.sub(r"^from (\.+) import (\w+)$", r"from \1\2 import *", text, flags=re.MULTILINE)
+        yield from (resolve_name("".join(each), package) for each in pattern.findall(text))
         return
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.Import):
@@ -66,25 +73,31 @@ def test_a_layer_imports_only_those_below_it(layer):
         assert not [name for name in names if name.startswith(("sklearn.svm", "libsvm"))]
 
 
+def imported_modules(path):
+    """The modules of mltk that a file's Python imports name. A cimport reads a header instead."""
+    for name in imports_of(path, PYTHON_IMPORT):
+        if name.startswith("mltk."):
+            yield name if name in MODULES else name.rpartition(".")[0]
+
+
 def test_a_package_is_imported_only_through_its_front_door():
     for path in SOURCES:
-        own = module_of(path).split(".")[1:2]
-        for name in imports_of(path):
-            parts = name.split(".")
-            if parts[0] == "mltk" and parts[1:2] != own:
-                assert len(parts) <= 3, f"{path} imports {name}"
-                assert len(parts) < 3 or name not in MODULES, f"{path} imports {name}"
+        own = path.parent.relative_to(ROOT).parts
+        for module in () if own[1:2] == ("nn",) else imported_modules(path):
+            parts = tuple(module.split("."))
+            shared = max(n for n in range(len(own) + 1) if own[:n] == parts[:n])
+            # Each part of the solver has a door of its own.
+            deepest = max(shared + 1, 3 if parts[1:2] == ("_solvers",) else 0)
+            assert len(parts) <= deepest, f"{path} imports {module}"
 
 
 def test_the_parts_of_the_solver_import_only_those_below_them():
-    below = {"simd": set(), "parallel": set(), "kernels": {"simd", "parallel", "arrays"}}
-    below["linalg"] = below["kernels"]
-    below["interior"] = {"linalg", "kernels", *below["kernels"]}
-    below["dual"] = {"interior", "linalg", "kernels", *below["kernels"]}
-    for part, allowed in below.items():
-        for path in (each for each in SOURCES if each.parent == ROOT / "mltk" / "_solvers" / part):
-            names = [name for name in imports_of(path) if name.startswith("mltk.")]
-            assert {name.split(".")[2] for name in names} <= allowed | {part}, path
+    for path in SOURCES:
+        own = module_of(path).split(".")
+        if own[1:2] == ["_solvers"] and own[2:]:
+            allowed = {"_solvers", *SOLVERS_BOTTOM_UP[: SOLVERS_BOTTOM_UP.index(own[2]) + 1]}
+            names = [name.split(".") for name in imports_of(path) if name.startswith("mltk.")]
+            assert {name[:3][-1] for name in names} <= allowed, path
 
 
 def test_the_parts_of_nn_import_only_those_below_them():
@@ -107,4 +120,6 @@ def test_no_module_imports_itself_by_way_of_others():
             module = name if name in MODULES else name.rpartition(".")[0]
             graph[module_of(path)] |= {module} & MODULES - {module_of(path)}
     order = list(TopologicalSorter(graph).static_order())  # raises on a circle
-    assert order.index("mltk._solvers.dual.smo") < order.index("mltk._solvers.dual.decomposition")
+    assert order.index("mltk._solvers.dual.block.smo") < order.index(
+        "mltk._solvers.dual.decomposition"
+    )

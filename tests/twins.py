@@ -1,15 +1,66 @@
 """Plain NumPy twins of the compiled code, and seeded problems to compare them on."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics.pairwise import chi2_kernel, laplacian_kernel
 
-from mltk._solvers.dual.problem import Problem
-from mltk._solvers.dual.starts import start_cold, start_warm
-from mltk._solvers.dual.variables import Variables
-from mltk._solvers.kernels.functions import KernelFunction
+from mltk._solvers import kernels
+from mltk._solvers.dual import Options
+from mltk._solvers.dual.decomposition import Solver
+from mltk._solvers.dual.problem import Resources
+from mltk._solvers.dual.state.starts import start_cold, start_warm
+from mltk._solvers.dual.state.variables import Variables
+from mltk._solvers.parallel import MemoryBudget
+
+SECOND_GROUP = 4  # as in variables.pxd
+
+
+class KernelFunction(kernels.KernelFunction):
+    """A kernel function that chooses a plan and builds it in one call."""
+
+    def gram(self, X, usage=None):
+        usage = usage or kernels.Usage(spare_bytes=np.inf if self.call else 0)
+        return kernels.Gram.of(kernels.choose(self, X, usage), X)
+
+    def cross(self, X, Z):
+        return kernels.choose(self, X, kernels.FOR_VALUES, Z).build(X, Z)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Any problem of the solver's form, with any boxes and with variables that may share rows."""
+
+    rows: np.ndarray
+    linear: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    sums: tuple = (0.0,)
+    groups: np.ndarray | None = None
+    start: np.ndarray | None = None
+    is_support_known: bool = False
+
+
+def load(problem, variables):
+    variables.n_groups, variables.sums = 1 + (problem.groups is not None), (*problem.sums, 0)[:2]
+    for name in ("rows", "lower", "upper"):
+        np.asarray(getattr(variables, name))[:] = getattr(problem, name)
+    np.asarray(variables.gradient)[:] = problem.linear
+    np.asarray(variables.state)[:] = SECOND_GROUP * groups_of(problem)
+    for v in range(len(problem.rows)):
+        variables.move(v, 0 if problem.start is None else problem.start[v])
+    return variables
+
+
+def solver_of(problem, kernel, worker, budget=None, max_block_size=2048, **options):
+    resources = Resources(budget or MemoryBudget(0), max_block_size)
+    solver = Solver(len(problem.rows), kernel, Options(**options), resources, worker)
+    load(problem, solver.variables)
+    solver.is_support_known = problem.is_support_known
+    solver.reset(1, 1)
+    return solver
+
 
 KERNELS = {
     "linear": KernelFunction("linear"),
@@ -137,7 +188,7 @@ def first_problem(batch):
 
 def started(problem, guess=None, growth=1.0):
     """The problem with a cold start, or with a warm one near the guess."""
-    variables = Variables.of(problem)
+    variables = load(problem, Variables(len(problem.rows)))
     if guess is None:
         start_cold(variables)
     else:

@@ -1,24 +1,21 @@
-"""Train SVMs and evaluate them, on plain arrays. Other packages import from this module alone.
+"""Train SVMs and evaluate them, on plain arrays. It uses NumPy and SciPy, and never scikit-learn.
 
 ::
 
-    gram = KernelFunction("rbf", gamma=0.1).gram(X)
-    fit = train(gram, Task("c_svc", labels, weights, classes), Options())
+    task = Task("c_svc", labels, weights, classes)
+    fit = KernelTrainer(KernelFunction("rbf", gamma=0.1), X, task, Options()).fit()
     values = decision_values(fit.model, X_new)
 
-From the top down:
+This module has the names that most callers need, and each part has a door of its own. From the top:
 
-task, report, model   What to train; how training ended; what it produced.
-training              Turns tasks into dual problems, and their solutions into models.
-folds, calibration    The cross-validation loop; Platt scaling by way of it, with loops in `platt`.
-prediction            Decision values.
-multiclass            Turns those into votes and probabilities, with loops in `one_vs_one`.
-screening             Finds the rows whose label is certain without float64.
-linear/               The solvers of `LinearSVC` and `LinearSVR`, which need no kernel matrix.
-dual/                 Solves a batch of problems, one by one. `decomposition.pyx` is the outer loop.
-interior/, linalg/    The interior-point method for badly conditioned problems; its factorisations.
-kernels/              Computes blocks and products of a kernel matrix, tile by tile.
-parallel/, simd/      The thread pool; the vector loops in C.
+training/         Trains a kernel SVM: once, along a path of C, or on folds.
+linear/           The solvers of `LinearSVC` and `LinearSVR`, which need no kernel matrix.
+models/           What training produces, and its predictions.
+dual/             Solves the quadratic programs. `decomposition.pyx` is the outer loop.
+kernels/          Chooses how to compute a kernel matrix, and gives its blocks and products.
+linalg/, rows/    Cholesky factors; the rows of dense and sparse matrices.
+parallel/, simd/  The thread pool; the vector loops in C.
+costs, reporting  What each operation costs; how solvers report progress and failure.
 
 Glossary:
 
@@ -41,52 +38,58 @@ strip, panel   A few targets, as rows; a few sources, transposed so that a vecto
 tile           The kernel entries of a strip and a panel, sized for L1 cache.
 slab           A run of panels, packed once and read by every thread.
 sweep          One pass of all the targets, strip by strip, against a slab.
-work           A count of multiply-adds. Decisions use it in place of time, so they are repeatable.
+work           A cost in the unit of `costs`. Choices use it in place of time, so they repeat.
+effort         A count of kernel entries and steps, by which a fit that stalls gives up.
 """
 
-from .arrays import Floats, Indices, Matrix, as_float64, canonical, count_bytes, count_rows, widened
-from .calibration import calibrate
-from .dual.formulations import largest_feasible_nu
-from .dual.parts import Part, PartSolutions
-from .dual.problem import Batch, Outcome, Progress, Settings, Solutions
-from .dual.solve import problem_costs, runs_of, solve_all
-from .folds import Fold, cross_validate, stratified_folds
-from .kernels.few_rows import distances_or_products, measures_between
-from .kernels.functions import KERNELS, Gram, KernelDefinition, KernelFunction
-from .kernels.layout import centre_of, features_in_use, renumbered
-from .kernels.remote_kernel import RemoteKernel
-from .kernels.rows import distances_from_constant, row_moments
-from .kernels.shards import Shard
-from .kernels.storing import Usage
-from .linear.task import LinearOptions, LinearTask
-from .linear.training import LinearFit, LinearStart, LinearTrainer
-from .model import (
+from .arrays import Floats, Indices, Matrix, as_float64, count_bytes, count_rows
+from .dual import Options, largest_feasible_nu
+from .kernels import KERNELS, KernelDefinition, KernelFunction
+from .linear import LinearFit, LinearOptions, LinearStart, LinearTask, LinearTrainer
+from .models import (
     Model,
     Origin,
+    decision_values,
     error_of_weight_form,
+    map_values,
+    one_vs_rest_scores,
+    pairs_in_order,
     pairs_of_classes,
+    probabilities,
     rounding_in_plain_form,
     weight_vectors,
+    winners,
 )
-from .multiclass import one_vs_rest_scores, pairs_in_order, probabilities, winners
-from .parallel.pool import Cancelled, CancelToken
-from .parallel.threads import default_thread_count, thread_scope
-from .prediction import PathValues, decision_values, map_values
-from .report import Failure, Report
-from .task import Options, Task, WarmStart
-from .trainer import KernelTrainer
-from .training import Fit, train, train_batch, train_path
+from .parallel import Cancelled, CancelToken, default_thread_count, thread_scope
+from .reporting import Failure, Progress
+from .rows import (
+    canonical,
+    centre_of,
+    distances_from_constant,
+    features_in_use,
+    measures_between,
+    renumbered,
+    row_moments,
+    widened,
+)
+from .training import (
+    Backend,
+    Fit,
+    KernelTrainer,
+    Report,
+    Task,
+    WarmStart,
+    warm_start_from,
+)
 
 __all__ = [  # noqa: RUF022
-    "Batch", "CancelToken", "Cancelled", "Failure", "Fit", "Floats", "Fold", "Gram", "Indices",
-    "KERNELS", "KernelDefinition", "KernelFunction", "LinearFit", "LinearOptions", "LinearStart",
-    "LinearTask", "LinearTrainer", "Matrix", "Model", "Options", "Origin", "Outcome", "Part",
-    "PartSolutions", "PathValues", "Progress", "RemoteKernel", "Report", "Settings", "Shard",
-    "Solutions", "Task", "Usage", "WarmStart", "as_float64", "calibrate", "canonical", "centre_of",
-    "count_bytes", "count_rows", "cross_validate", "decision_values", "default_thread_count",
-    "distances_from_constant", "distances_or_products", "error_of_weight_form", "features_in_use",
-    "largest_feasible_nu", "map_values", "measures_between", "one_vs_rest_scores", "pairs_in_order",
-    "pairs_of_classes", "probabilities", "problem_costs", "renumbered", "rounding_in_plain_form",
-    "row_moments", "runs_of", "solve_all", "stratified_folds", "thread_scope", "train",
-    "train_batch", "train_path", "weight_vectors", "widened", "winners", "KernelTrainer",
+    "Backend", "CancelToken", "Cancelled", "Failure", "Fit", "Floats", "Indices", "KERNELS",
+    "KernelDefinition", "KernelFunction", "KernelTrainer", "LinearFit", "LinearOptions",
+    "LinearStart", "LinearTask", "LinearTrainer", "Matrix", "Model", "Options", "Origin",
+    "Progress", "Report", "Task", "WarmStart", "as_float64", "canonical", "centre_of",
+    "count_bytes", "count_rows", "decision_values", "default_thread_count",
+    "distances_from_constant", "error_of_weight_form", "features_in_use", "largest_feasible_nu",
+    "map_values", "measures_between", "one_vs_rest_scores", "pairs_in_order", "pairs_of_classes",
+    "probabilities", "renumbered", "rounding_in_plain_form", "row_moments", "thread_scope",
+    "warm_start_from", "weight_vectors", "widened", "winners",
 ]  # fmt: skip

@@ -58,7 +58,7 @@ class Cluster:
             if isinstance(outcome, ImportError):  # other errors come from a worker that just died
                 raise outcome
 
-    def workers(self, poll: Callable[[], None]) -> dict[str, int]:
+    def workers(self, poll: Callable[[], object]) -> dict[str, int]:
         """Each worker's address and number of threads. If there is none, wait for the first."""
         while not (threads := self._client.nthreads()):
             # A pending task makes an adaptive cluster start a worker.
@@ -97,7 +97,7 @@ class Cluster:
         return futures
 
     def as_completed(
-        self, groups: Sequence[list[Future]], workers: Iterable[str], poll: Callable[[], None]
+        self, groups: Sequence[list[Future]], workers: Iterable[str], poll: Callable[[], object]
     ) -> Iterator[tuple[int, list[Any]]]:
         """Each group's position and results, as they arrive. `poll` may raise, to end the wait.
 

@@ -1,8 +1,8 @@
 """`fit_on_dask`, and which problems are solved where."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from typing import Any, TypeAlias, TypeVar
@@ -11,31 +11,19 @@ import numpy as np
 from distributed import Client, get_client
 from numpy.typing import ArrayLike
 
-from .._solvers import (
-    Batch,
-    CancelToken,
-    Gram,
-    Options,
-    Part,
-    RemoteKernel,
-    Settings,
-    Shard,
-    Solutions,
-    problem_costs,
-    runs_of,
-    solve_all,
-)
+from .._solvers import Backend, Options, Progress, costs
+from .._solvers.dual import Batch, Part, Solutions, problem_costs, runs_of, solve_all
+from .._solvers.kernels import Gram
+from .._solvers.parallel import current_cancel_token
 from ..svm import KernelSVM, LinearSVM, OneClassSVM, fit_kernel_svm
 from . import _tasks
 from ._cluster import Cluster
-from ._rows import LEAST_PRODUCT_WORK, RemoteRows
+from ._rows import RemoteKernel, RemoteRows
 
 Estimator = TypeVar("Estimator", bound=KernelSVM)
-Share: TypeAlias = tuple[Gram, Part, Solutions]  # a part, and the solutions that it belongs to
+Share: TypeAlias = tuple[Part, Solutions]  # a part, and the solutions that it belongs to
 
-# Costs, in multiply-adds of a tile.
-LEAST_SHARDED_WORK = 2 * LEAST_PRODUCT_WORK  # a smaller problem has no product worth sending
-LEAST_TASK_WORK = 1e8
+LEAST_PRODUCTS = 2  # a problem that costs fewer remote products has none worth sending
 TASKS_PER_THREAD = 4
 
 
@@ -82,7 +70,7 @@ def fit_on_dask(
     _check_estimator(estimator)
     y = None if isinstance(estimator, OneClassSVM) else y
     with closing(Cluster(_checked_client(client))) as cluster:
-        return fit_kernel_svm(estimator, X, y, sample_weight, partial(_move_to, cluster))
+        return fit_kernel_svm(estimator, X, y, sample_weight, ClusterBackend(cluster))
 
 
 def _check_estimator(estimator: object) -> None:
@@ -111,85 +99,80 @@ def _checked_client(client: Client | None) -> Client:
     return client
 
 
-def _move_to(cluster: Cluster, gram: Gram, options: Options) -> tuple[Gram, Options]:
-    """The same kernel and options, with their work on the cluster."""
-    if gram.function.definition.measure == "given":
-        return gram, options  # reading an entry costs less than sending it
-    cluster.check_workers()
-    rows = RemoteRows(cluster, Shard.of(gram), gram.entry_work)
-    if rows.can_multiply:
-        gram = replace(gram, centred=RemoteKernel(gram.centred, rows.multiply, LEAST_PRODUCT_WORK))
-    return gram, replace(options, solve_all=ClusterSolver(cluster, rows))
+class ClusterBackend(Backend):
+    """Has the workers compute the products of large problems, and solve the others as tasks."""
 
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._rows: RemoteRows | None = None
 
-@dataclass(frozen=True)
-class ClusterSolver:
-    """Takes the place of `solve_all`, for batches on the `Gram` of these rows."""
+    def place(self, gram: Gram) -> Gram:
+        """The same matrix, with its large products on the cluster."""
+        if gram.plan.function.definition.is_given:
+            return gram  # reading an entry costs less than sending it
+        self._cluster.check_workers()
+        self._rows = rows = RemoteRows(self._cluster, gram)
+        return (
+            replace(gram, centred=RemoteKernel(gram.centred, rows)) if rows.can_multiply else gram
+        )
 
-    cluster: Cluster
-    rows: RemoteRows
-
-    def __call__(
-        self,
-        batches: Sequence[tuple[Gram, Batch]],
-        settings: Settings,
-        cache_bytes: float,
-        n_threads: int | None,
-        cancel: CancelToken | None,
+    def solve(
+        self, gram: Gram, batches: Sequence[Batch], options: Options, progress: Progress | None
     ) -> list[Solutions]:
         """Solve the largest problems here, on the remote kernel, and then the others as tasks."""
-        solutions = [Solutions.before_solving(batch) for _, batch in batches]
-        poll = (cancel or CancelToken()).check
-        sharded, whole = self._divide(batches, solutions, self.cluster.workers(poll))
-        if settings.progress is not None:
-            settings.progress.expect(sum(len(part.problems) for _, part, _ in whole))
+        if self._rows is None:
+            return solve_all(gram, batches, options, progress)
+        solutions = [Solutions.before_solving(batch) for batch in batches]
+        workers = self._cluster.workers(current_cancel_token().check)
+        sharded, whole = _divide(gram, batches, solutions, workers, self._rows.can_multiply)
+        if progress is not None:
+            progress.expect(sum(len(part.problems) for part, _ in whole))
         if sharded:
-            own = [(gram, part.batch()) for gram, part, _ in sharded]
-            solved = solve_all(own, settings, cache_bytes, n_threads, cancel)
-            for (_, part, merged), each in zip(sharded, solved, strict=True):
+            solved = solve_all(gram, [part.batch() for part, _ in sharded], options, progress)
+            for (part, merged), each in zip(sharded, solved, strict=True):
                 part.merge(part.pack(each), merged)
         while whole:
-            whole = self._solve_as_tasks(whole, settings, cache_bytes, poll)
+            whole = self._solve_as_tasks(self._rows, whole, options, progress)
         return solutions
 
-    def _divide(
-        self,
-        batches: Sequence[tuple[Gram, Batch]],
-        solutions: Sequence[Solutions],
-        workers: dict[str, int],
-    ) -> tuple[list[Share], list[Share]]:
-        """The problems that are more than one worker's share, and runs of the others."""
-        costs = [problem_costs(*each) for each in batches]
-        total = sum(cost.sum() for cost in costs)
-        most = max(LEAST_SHARDED_WORK, total / max(2, len(workers)))
-        task_work = max(LEAST_TASK_WORK, total / (TASKS_PER_THREAD * sum(workers.values())))
-        sharded, whole = [], []
-        for (gram, batch), cost, merged in zip(batches, costs, solutions, strict=True):
-            is_large = (cost > most) & self.rows.can_multiply
-            if is_large.any():
-                sharded.append((gram, Part.of(batch, np.flatnonzero(is_large)), merged))
-            small = np.flatnonzero(~is_large)
-            for run in runs_of(cost[small], task_work):
-                whole.append((gram, Part.of(batch, small[run]), merged))
-        return sharded, whole
-
     def _solve_as_tasks(
-        self, shares: list[Share], settings: Settings, cache_bytes: float, poll: Callable[[], None]
+        self, remote: RemoteRows, shares: list[Share], options: Options, progress: Progress | None
     ) -> list[Share]:
         """Returns the shares that are left unsolved, because every worker was lost."""
-        workers, rows = self.rows.follow_the_cluster(poll), self.rows.joined()
-        n_threads = max(1, sum(workers.values()) // len(shares))
-        solve = partial(_tasks.solve, replace(settings, progress=None), cache_bytes, n_threads)
+        poll = current_cancel_token().check
+        workers, rows = remote.follow_the_cluster(poll), remote.joined()
+        options = replace(options, n_threads=max(1, sum(workers.values()) // len(shares)))
         # Dealt in turn, or they would all queue where the rows are. Dask then evens out the load.
         futures = [
-            [self.cluster.submit("solve", worker, partial(solve, part), rows)]
-            for (_, part, _), worker in zip(shares, cycle(workers))
+            [self._cluster.submit("solve", worker, partial(_tasks.solve, options, part), rows)]
+            for (part, _), worker in zip(shares, cycle(workers))
         ]
         unsolved = dict(enumerate(shares))
-        for index, [result] in self.cluster.as_completed(futures, workers, poll):
-            _, part, merged = unsolved.pop(index)
+        for index, [result] in self._cluster.as_completed(futures, workers, poll):
+            part, merged = unsolved.pop(index)
             part.merge(result, merged)
-            if settings.progress is not None:
-                for _ in part.problems:
-                    settings.progress.on_solved()
+            if progress is not None:
+                progress.advance(len(part.problems))
         return list(unsolved.values())
+
+
+def _divide(
+    gram: Gram,
+    batches: Sequence[Batch],
+    solutions: Sequence[Solutions],
+    workers: dict[str, int],
+    can_shard: bool,
+) -> tuple[list[Share], list[Share]]:
+    """The problems that are more than one worker's share, and runs of the others."""
+    works = [problem_costs(gram, batch) for batch in batches]
+    total = sum(work.sum() for work in works)
+    most = max(LEAST_PRODUCTS * costs.REMOTE_PRODUCT, total / max(2, len(workers)))
+    task_work = max(costs.REMOTE_TASK, total / (TASKS_PER_THREAD * sum(workers.values())))
+    sharded, whole = [], []
+    for batch, work, merged in zip(batches, works, solutions, strict=True):
+        is_large = (work > most) & can_shard
+        if is_large.any():
+            sharded.append((Part.of(batch, np.flatnonzero(is_large)), merged))
+        small = np.flatnonzero(~is_large)
+        whole += [(Part.of(batch, small[run]), merged) for run in runs_of(work[small], task_work)]
+    return sharded, whole

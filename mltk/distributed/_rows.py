@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 from distributed import Future
+from numpy.typing import NDArray
 
-from .._solvers import Floats, Indices, Shard, count_bytes
+from .._solvers import Floats, Indices, costs, count_bytes
+from .._solvers.kernels import Gram, Kernel, PythonKernel
+from .._solvers.parallel import Worker
 from . import _tasks
 from ._cluster import MESSAGE_BYTES, Cluster
-
-# Costs, in multiply-adds of a tile.
-LEAST_PRODUCT_WORK = 1.5e9  # about twice a round trip through the scheduler
-BYTE_WORK = 100  # sending one byte
 
 RUN_ROWS = 61  # rows are dealt in runs of a prime length, which no period of the data will match
 CHECK_SECONDS = 1.0
@@ -34,8 +33,12 @@ class Request(NamedTuple):
 class RemoteRows:
     """Sends the rows when they are first needed, and again only if the workers change."""
 
-    def __init__(self, cluster: Cluster, rows: Shard, entry_work: int) -> None:
-        self._cluster, self._rows, self._entry_work = cluster, rows, entry_work
+    def __init__(self, cluster: Cluster, gram: Gram) -> None:
+        self._cluster, self._rows = cluster, _tasks.Shard(gram.plan, gram.X)
+        self._entry_work, self.can_multiply = (
+            gram.centred.entry_work,
+            gram.centred.computes_products,
+        )
         self._holders: dict[str, int] = {}
         # With the shards end to end: each row's place, and where each shard ends.
         self._places = self._ends = np.empty(0, dtype=np.intp)
@@ -44,11 +47,6 @@ class RemoteRows:
         self._joined: Future | None = None
         self._checked_at = -math.inf
         self._lock = threading.Lock()  # one product fills the cluster
-
-    @property
-    def can_multiply(self) -> bool:
-        """Whether the kernel's products can be shared out by rows."""
-        return self._rows.layout is not None
 
     def joined(self) -> Future:
         """All rows in one piece, which workers fetch from one another. They must be dealt first."""
@@ -63,12 +61,13 @@ class RemoteRows:
         sources: Indices,
         weights: Floats,
         precise: bool,
-        poll: Callable[[], None],
+        poll: Callable[[], object],
     ) -> Floats | None:
         """K[targets, sources] @ weights.T, or None if sending costs more than computing."""
         X = self._rows.X
         row_bytes = count_bytes(X) / X.shape[0] + weights.itemsize * len(weights)
-        if len(targets) * self._entry_work < BYTE_WORK * row_bytes * max(2, len(self._shards)):
+        work, sending = len(targets) * self._entry_work, costs.SEND_BYTE * row_bytes
+        if work * len(sources) < costs.REMOTE_PRODUCT or work < sending * max(2, len(self._shards)):
             return None
         n_messages = min(len(sources), math.ceil(len(sources) * row_bytes / MESSAGE_BYTES))
         shares = (slice(first, None, n_messages) for first in range(n_messages))
@@ -78,7 +77,7 @@ class RemoteRows:
         with self._lock:
             return reduce(np.add, (self._on_shards(call, targets, poll) for call in calls))
 
-    def follow_the_cluster(self, poll: Callable[[], None]) -> dict[str, int]:
+    def follow_the_cluster(self, poll: Callable[[], object]) -> dict[str, int]:
         """Return the workers, after dealing the rows anew if one has left or many have joined.
 
         Dask recovers a lost shard by itself, but on a worker that then has twice the work.
@@ -90,7 +89,7 @@ class RemoteRows:
         return workers
 
     def _on_shards(
-        self, function: Callable[..., Floats], targets: Indices, poll: Callable[[], None]
+        self, function: Callable[..., Floats], targets: Indices, poll: Callable[[], object]
     ) -> Floats:
         """The function's values for the targets, each from the shard that holds it."""
         if time.monotonic() - self._checked_at >= CHECK_SECONDS:
@@ -118,6 +117,30 @@ class RemoteRows:
         self._places = order.argsort(kind="stable")
         self._ends = np.bincount(owners, minlength=len(workers)).cumsum()
         self._shards = [
-            self._cluster.submit("shard", worker, partial(_tasks.hold, self._rows.take(members)))
+            self._cluster.submit("shard", worker, partial(_tasks.hold, self._rows.part(members)))
             for worker, members in zip(workers, np.split(order, self._ends[:-1]), strict=True)
         ]
+
+
+class RemoteKernel(PythonKernel):
+    """The `local` kernel, whose large products the workers compute within the same bounds."""
+
+    def __init__(self, local: Kernel, rows: RemoteRows) -> None:
+        bounds = np.asarray(local.magnitude), np.asarray(local.roundoff), local.suits_float32
+        super().__init__(*bounds, local.entry_work)
+        self._local, self._rows = local, rows
+
+    def write_block(
+        self, worker: Worker, targets: Indices, sources: Indices, out: NDArray[np.floating]
+    ) -> None:
+        """Blocks are small, and stay here."""
+        self._local.fill_padded(worker, targets, sources, out)
+
+    def product(
+        self, worker: Worker, targets: Indices, sources: Indices, weights: Floats, precise: bool
+    ) -> Floats:
+        """K[targets, sources] @ weights.T, from wherever that is faster."""
+        remote = self._rows.multiply(targets, sources, weights, precise, worker.poll)
+        if remote is None:
+            return self._local.matmul(worker, targets, sources, weights, precise)
+        return remote

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,39 +11,44 @@ import numpy as np
 import scipy.sparse as sp
 from distributed import Reschedule, get_worker
 
-from .._solvers import (
-    Cancelled,
-    CancelToken,
-    Floats,
-    Gram,
-    Indices,
-    KernelFunction,
-    Matrix,
-    Part,
-    PartSolutions,
-    Settings,
-    Shard,
-    count_bytes,
-    solve_all,
-)
+from .._solvers import Floats, Indices, Matrix, Options, count_bytes
+from .._solvers.dual import Part, PartSolutions, solve_all
+from .._solvers.kernels import Gram, KernelPlan
+from .._solvers.parallel import Cancelled, CancelToken, run_job, thread_scope
 
 WATCH_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class AllRows:
-    """The training rows. The tasks of one worker share their `Gram`."""
+class Shard:
+    """Some or all of the training rows, with the plan that was chosen for all of them."""
 
-    function: KernelFunction
+    plan: KernelPlan
     X: Matrix
+
+    def part(self, rows: Indices) -> "Shard":
+        """The shard of some of these rows."""
+        return Shard(self.plan, self.X[rows])
 
     @cached_property
     def gram(self) -> Gram:
-        """The kernel among them."""
-        return self.function.gram(self.X)
+        """The kernel among the rows, which the tasks of one worker share."""
+        return Gram.of(self.plan, self.X)
+
+    def matmul(self, targets: Indices, Z: Matrix, weights: Floats, precise: bool) -> Floats:
+        """K(X[targets], Z) @ weights.T, within the bounds of the whole matrix."""
+        kernel, sources = self._product_plan.build(self.X, Z), np.arange(Z.shape[0])
+        work = len(targets) * len(sources) * kernel.entry_work
+        return run_job(
+            lambda each: kernel.matmul(each, targets, sources, weights, precise), None, work
+        )
+
+    @cached_property
+    def _product_plan(self) -> KernelPlan:
+        return self.plan.for_products()  # it keeps X prepared from one product to the next
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.function, self.X)
+        return type(self), (self.plan, self.X)
 
     def __sizeof__(self) -> int:
         return count_bytes(self.X)
@@ -54,35 +59,31 @@ def hold(shard: Shard) -> Shard:
     return shard
 
 
-def join(order: Indices, *shards: Shard) -> AllRows:
+def join(order: Indices, *shards: Shard) -> Shard:
     """Stack the shards' rows, and put them in this order."""
     blocks = [shard.X for shard in shards]
     X = sp.vstack(blocks, format="csr") if sp.issparse(blocks[0]) else np.vstack(blocks)
-    return AllRows(shards[0].function, X[order])
+    return Shard(shards[0].plan, X[order])
 
 
 def multiply(Z: Matrix, weights: Floats, precise: bool, shard: Shard, wanted: bytes) -> Floats:
-    """A product for the rows of the shard whose bits are set, on all of this worker's threads."""
+    """A product for the rows of the shard whose bits are set."""
     targets = np.flatnonzero(np.unpackbits(np.frombuffer(wanted, np.uint8)).view(bool))
-    with _cancellation() as cancel:
-        return shard.matmul(targets, Z, weights, precise, get_worker().state.nthreads, cancel)
+    with _on_this_worker():
+        return shard.matmul(targets, Z, weights, precise)
 
 
-def solve(
-    settings: Settings, cache_bytes: float, most_threads: int, part: Part, rows: AllRows
-) -> PartSolutions:
-    """Solve whole problems."""
-    n_threads = min(most_threads, get_worker().state.nthreads)
-    with _cancellation() as cancel:
-        [solutions] = solve_all(
-            [(rows.gram, part.batch())], settings, cache_bytes, n_threads, cancel
-        )
+def solve(options: Options, part: Part, rows: Shard) -> PartSolutions:
+    """Solve whole problems, on no more threads than this worker has."""
+    n_threads = min(options.n_threads or 1, get_worker().state.nthreads)
+    with _on_this_worker():
+        [solutions] = solve_all(rows.gram, [part.batch()], replace(options, n_threads=n_threads))
     return part.pack(solutions)
 
 
 @contextmanager
-def _cancellation() -> Iterator[CancelToken]:
-    """A token that follows this task's cancellation. Dask itself lets a running task finish."""
+def _on_this_worker() -> Iterator[None]:
+    """Use the worker's threads, and stop if the task is cancelled, which Dask itself would not."""
     worker, token, has_ended = get_worker(), CancelToken(), threading.Event()
     key = worker.get_current_task()
 
@@ -96,7 +97,8 @@ def _cancellation() -> Iterator[CancelToken]:
 
     worker.loop.add_callback(watch)
     try:
-        yield token
+        with thread_scope(worker.state.nthreads, token):
+            yield
     except Cancelled:
         raise Reschedule from None  # which has an effect only if the task is wanted again by now
     finally:

@@ -30,13 +30,12 @@ from ._reporting import ProgressBar as ProgressBar
 from ._reporting import convergence_log as convergence_log
 from ._reporting import progress_bar as progress_bar
 from ._reporting import warn_if_uncertified as warn_if_uncertified
-from ._task import CALIBRATED_FITS as CALIBRATED_FITS
 from ._task import MOST_CLASSES as MOST_CLASSES
 from ._task import function_for as function_for
-from ._task import gram_for as gram_for
 from ._task import kernel_function as kernel_function
 from ._task import options_for as options_for
 from ._task import task_for as task_for
+from ._task import trainer_for as trainer_for
 from ._task import wants_probabilities as wants_probabilities
 
 __all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]

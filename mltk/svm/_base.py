@@ -1,26 +1,25 @@
 """What the five kernel estimators share: validate, call the trainer, publish the model."""
 
+import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias
 
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
 from .._solvers import (
     KERNELS,
+    Backend,
     Floats,
-    Gram,
     Matrix,
     Model,
-    Options,
-    WarmStart,
-    calibrate,
     error_of_weight_form,
     map_values,
-    train,
+    warm_start_from,
     weight_vectors,
 )
 from ._export import OnnxMixin
@@ -28,7 +27,7 @@ from ._fitted import fitted_copy, model_of, public_sign, public_sparse
 from ._input import check_new_rows, check_training
 from ._pickling import VersionedEstimator
 from ._reporting import progress_bar, warn_if_uncertified
-from ._task import gram_for, options_for, task_for, wants_probabilities
+from ._task import trainer_for
 
 KernelParameter: TypeAlias = str | Callable[[Any, Any], Any]
 
@@ -41,35 +40,21 @@ class KernelSVM(OnnxMixin, VersionedEstimator):
     _svm_type: ClassVar[str]
 
     def _fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: ArrayLike | None,
-        relocate: Callable[[Gram, Options], tuple[Gram, Options]] | None = None,
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, backend: Backend | None = None
     ) -> Self:
-        """Fit a copy and then take its state, so that a failure leaves this one as it was.
-
-        `relocate` gives a kernel and options that do the same work elsewhere.
-        """
+        """Fit a copy and then take its state, so that a failure leaves this one as it was."""
         data = check_training(self, X, y, sample_weight)
-        task, gram, options = task_for(self, data), gram_for(self, data), options_for(self)
-        if relocate is not None:
-            gram, options = relocate(gram, options)
-        unit = "problem" if task.classes is None else "pair"
+        trainer, init = trainer_for(self, data), None
+        if self.warm_start and hasattr(self, "_fitted_C"):
+            init = warm_start_from(model_of(self), data.X, self._fitted_C)
+        unit = "problem" if trainer.task.classes is None else "pair"
         with progress_bar(type(self).__name__, unit, bool(self.verbose)) as bar:
-            fit = train(gram, task, options, self._warm_start(), progress=bar)
-            if wants_probabilities(self):
-                rng = check_random_state(self.random_state)
-                fit = calibrate(gram, task, fit, options, rng, progress=bar)
-        self.__dict__ = fitted_copy(self, data, task, fit).__dict__
+            fit = replace(trainer, progress=bar, backend=backend or trainer.backend).fit(init)
+        if self.verbose >= 2:
+            print(fit.timings, file=sys.stderr)
+        self.__dict__ = fitted_copy(self, data, trainer.task, fit).__dict__
         warn_if_uncertified(fit.report)
         return self
-
-    def _warm_start(self) -> WarmStart | None:
-        if not (self.warm_start and hasattr(self, "_fitted_C")):
-            return None
-        model = model_of(self)
-        return WarmStart(model.support, model.coef, self._fitted_C)
 
     def _map_values(
         self, X: Any, function: Callable[[Model, Floats], NDArray[Any]], for_labels: bool = False

@@ -10,31 +10,29 @@ from tqdm.std import TqdmDefaultWriteLock, tqdm
 
 from .._solvers import Failure, LinearFit, Report
 
+BAR_FORMAT = "{l_bar}{bar}| {whole}/{total_fmt} {unit}s [{elapsed}{postfix}]"
+
 _log: ContextVar[list[Failure] | None] = ContextVar("convergence_log", default=None)
 
 
 class ProgressBar(tqdm):
-    """Counts the problems solved, and shows the state of the one that reported last."""
+    """Counts the problems, with shares of unfinished ones, and shows the latest state."""
 
     monitor_interval = 0  # tqdm's monitor is a thread that would outlive the fit
+
+    @property
+    def format_dict(self) -> dict[str, object]:
+        return {**super().format_dict, "whole": int(self.n + 1e-6)}
 
     def expect(self, n_problems: int) -> None:
         self.total += n_problems
         self.refresh()
 
-    def on_round(self, violation: float, n_active: int) -> None:
+    def advance(self, n_problems: float, state: str = "") -> None:
         with self.get_lock():
-            self.set_postfix_str(f"violation={violation:.2g}, active={n_active}", refresh=False)
-            self.update(0)
-
-    def on_iteration(self, gap: float) -> None:
-        with self.get_lock():
-            self.set_postfix_str(f"duality gap={gap:.2g}", refresh=False)
-            self.update(0)
-
-    def on_solved(self) -> None:
-        with self.get_lock():
-            self.update()
+            if state:
+                self.set_postfix_str(state, refresh=False)
+            self.update(min(n_problems, self.total - self.n))  # the shares' sum is rounded
 
 
 # tqdm's default lock includes a process lock, whose creation fixes multiprocessing's start method.
@@ -43,7 +41,9 @@ ProgressBar.set_lock(TqdmDefaultWriteLock.th_lock)
 
 def progress_bar(name: str, unit: str, verbose: bool) -> AbstractContextManager[ProgressBar | None]:
     """A bar on standard error, or nothing."""
-    return ProgressBar(desc=name, total=0, unit=unit, miniters=0) if verbose else nullcontext()
+    if not verbose:
+        return nullcontext()
+    return ProgressBar(desc=name, total=0, unit=unit, miniters=0, bar_format=BAR_FORMAT)
 
 
 @contextmanager

@@ -1,29 +1,27 @@
-"""From an estimator's parameters and validated data to the arguments of `train`."""
+"""From an estimator's parameters and validated data to a `KernelTrainer`."""
 
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.utils import _safe_indexing, compute_class_weight
+from sklearn.utils import _safe_indexing, check_random_state, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._solvers import (
     KERNELS,
     Floats,
-    Gram,
     KernelFunction,
+    KernelTrainer,
     Matrix,
     Options,
     Task,
-    Usage,
     distances_from_constant,
     row_moments,
 )
 from ._input import TrainingData
 
 MOST_CLASSES = 4096  # which make 8 million pairs
-CALIBRATED_FITS = 4  # what a fit and the folds behind its probabilities cost, in plain fits
 
 
 def options_for(estimator: Any) -> Options:
@@ -50,13 +48,11 @@ def kernel_function(kernel: Any, gamma: float, degree: int, coef0: float) -> Ker
     return KernelFunction(kernel, gamma, degree, coef0)
 
 
-def gram_for(estimator: Any, data: TrainingData) -> Gram:
-    """The kernel matrix to train on. It is computed whole where that costs a fit less."""
-    options = options_for(estimator)
-    n_classes = len(np.unique(data.y)) if estimator._svm_type.endswith("svc") else 1
-    n_fits = CALIBRATED_FITS if wants_probabilities(estimator) else 1
-    usage = Usage(options.cache_bytes, options.n_threads, n_classes, n_fits)
-    return function_for(estimator, data).gram(data.X, usage)
+def trainer_for(estimator: Any, data: TrainingData) -> KernelTrainer:
+    """The trainer of the SVM that the estimator's parameters describe, on this data."""
+    task, function = task_for(estimator, data), function_for(estimator, data)
+    rng = check_random_state(estimator.random_state) if wants_probabilities(estimator) else None
+    return KernelTrainer(function, data.X, task, options_for(estimator), rng)
 
 
 def wants_probabilities(estimator: Any) -> bool:

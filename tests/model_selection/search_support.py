@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 
-from mltk._solvers import folds, training
+from mltk._solvers import KernelTrainer
 from mltk.model_selection import SVMSearchCV
 
 TIGHT = 1e-8  # a tol at which a warm and a cold start predict alike
@@ -43,16 +43,21 @@ def targets(n_rows=90, n_features=5):
 
 def on_training(monkeypatch, observe):
     """Call observe(options, fit) after every new fit that the search or an estimator trains."""
-    original = training.train_batch
+    fit, path = KernelTrainer.fit, KernelTrainer.path
 
-    def spy(jobs, options, **keywords):
-        fits = original(jobs, options, **keywords)
-        for fit in fits:
-            observe(options, fit)
-        return fits
+    def observed_fit(self, *args):
+        observe(self.options, found := fit(self, *args))
+        return found
 
-    for module in (training, folds):
-        monkeypatch.setattr(module, "train_batch", spy)
+    def observed_path(self, *args):
+        previous = None
+        for found in path(self, *args):
+            if found is not previous:
+                observe(self.options, previous := found)
+            yield found
+
+    monkeypatch.setattr(KernelTrainer, "fit", observed_fit)
+    monkeypatch.setattr(KernelTrainer, "path", observed_path)
 
 
 def prefixed(step, grid):

@@ -51,7 +51,7 @@ def test_ctrl_c_stops_the_search_and_its_threads(
     model, grid = SVC(C=1e4, verbose=verbose), {"gamma": np.linspace(0.01, 0.02, n_values)}
     search = SVMSearchCV(model, grid, n_jobs=n_jobs, strategy=strategy)
     before = set(threading.enumerate())
-    with stopped_by_ctrl_c(after=1):
+    with stopped_by_ctrl_c(inside="solve.py"):
         search.fit(X, y)
     for thread in set(threading.enumerate()) - before:
         thread.join(10)

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from functools import partial
 
+import dask.hashing
 import numpy as np
 import psutil
 import pytest
@@ -21,6 +22,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import linear_kernel
 from sklearn.pipeline import make_pipeline
 
+from mltk._solvers import costs
 from mltk.compare import kkt_violations
 from mltk.distributed import _cluster, _fit, _rows, fit_on_dask
 from mltk.svm import SVC, SVR, LinearSVC, NuSVC, NuSVR, OneClassSVM
@@ -50,10 +52,10 @@ def client(cluster):
 @pytest.fixture
 def sent(monkeypatch):
     """Send even the products of small problems, and list each message's name and bytes."""
-    monkeypatch.setattr(_fit, "LEAST_SHARDED_WORK", 0)
-    monkeypatch.setattr(_fit, "LEAST_PRODUCT_WORK", 1e5)
-    monkeypatch.setattr(_fit, "LEAST_TASK_WORK", 1)
-    monkeypatch.setattr(_rows, "BYTE_WORK", 0)
+    monkeypatch.setattr(_fit, "LEAST_PRODUCTS", 0)
+    monkeypatch.setattr(costs, "REMOTE_PRODUCT", 1e5)
+    monkeypatch.setattr(costs, "REMOTE_TASK", 1)
+    monkeypatch.setattr(costs, "SEND_BYTE", 0)
     messages = []
 
     def listing(method):
@@ -130,16 +132,21 @@ def test_one_problem_is_sharded(client, sent, estimator):
 
 def test_dask_does_not_hash_the_data_of_a_round(client, monkeypatch):
     """It would do so on the driver, for every task of every round."""
-    md5, n_hashed = hashlib.md5, [0]
+    md5, n_hashed = hashlib.md5, []
 
     def counted(data=b"", **options):
         n_hashed.append(len(data))
         return md5(data, **options)
 
     monkeypatch.setattr(hashlib, "md5", counted)
+    monkeypatch.setattr(dask.hashing, "hashers", [lambda data: counted(data).digest()])
+    payload = X.tobytes()
+    client.gather(client.map(lambda place: payload[place], [0]))
+    assert max(n_hashed) > X.nbytes  # the spy sees what Dask hashes by default
+    n_hashed.clear()
     futures = _cluster.Cluster(client).map("product", partial(np.take, X), [0, 7])
     assert client.gather(futures) == [X[0, 0], X[1, 1]]
-    assert max(n_hashed) < X.nbytes
+    assert sum(n_hashed) < X.nbytes
 
 
 @pytest.mark.parametrize(
@@ -167,7 +174,7 @@ def test_every_layout_of_the_rows(client, sent, rows):
     ids=["rbf", "linear", "nu"],
 )
 def test_pairs_and_folds_are_tasks(client, sent, monkeypatch, estimator, storage):
-    monkeypatch.setattr(_fit, "LEAST_PRODUCT_WORK", np.inf)  # those of the held-out rows
+    monkeypatch.setattr(costs, "REMOTE_PRODUCT", 1e99)  # no product of held-out rows is sent
     estimator.set_params(probability=True, random_state=0, **SMALL_CACHE)
     assert_as_local(estimator, storage(X + 3), np.array(list("dacb"))[labels(4)], WEIGHTS)
     assert counts(sent)["solve"] > 5

@@ -8,7 +8,12 @@ import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
 from twins import classes
 
-from mltk._solvers.one_vs_one import count_votes, coupled_probabilities, pair_sums, summed_margins
+from mltk._solvers.models.one_vs_one import (
+    count_votes,
+    coupled_probabilities,
+    pair_sums,
+    summed_margins,
+)
 from mltk.compare import kkt_violations
 from mltk.svm import SVC, NuSVC
 

@@ -1,7 +1,5 @@
 """Platt scaling, against refitted folds and a general minimiser."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import sklearn.svm
@@ -9,16 +7,17 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from twins import KERNELS, classes
 
-from mltk._solvers import Options, Task, calibrate, train
-from mltk._solvers.calibration import N_FOLDS, _draw_folds
+from mltk._solvers import KernelTrainer, Options, Task
+from mltk._solvers.training.calibration import N_FOLDS, _draw_folds
 
 
-def test_the_folds_use_the_tasks_C_when_the_fit_came_from_a_smaller_one():
+def test_the_folds_use_each_C_of_a_path_even_if_the_fit_stays_that_of_a_smaller_one():
     X, y = classes(60)
-    gram, task = KERNELS["rbf"].gram(X), Task("c_svc", y, np.ones(60), np.arange(2), C=7.0)
-    earlier = train(gram, replace(task, C=2.0), Options())
-    fit = calibrate(gram, task, earlier, Options(), np.random.RandomState(0))
-    assert [report.C[0] for report in fit.report.folds] == [7.0] * N_FOLDS
+    X, task = X + 9 * y[:, None], Task("c_svc", y, np.ones(60), np.arange(2))
+    trainer = KernelTrainer(KERNELS["rbf"], X, task, Options(), np.random.RandomState(0))
+    _, fit = trainer.path([20.0, 70.0])
+    assert fit.report.C[0] == 20
+    assert [report.C[0] for report in fit.report.folds] == [70.0] * N_FOLDS
 
 
 def best_sigmoid(values, is_first, weights):
@@ -37,9 +36,8 @@ def test_each_sigmoid_is_the_best_for_its_pairs_held_out_values(level, n_rows, s
     X, y = classes(n_rows, n_classes=3)
     X[:, 0] += separation * y
     weights = np.random.default_rng(0).uniform(0.2, 3, n_rows)
-    gram, task = KERNELS["rbf"].gram(X), Task("c_svc", y, weights, np.arange(3))
-    options = Options(tol=1e-8)
-    fit = calibrate(gram, task, train(gram, task, options), options, np.random.RandomState(0))
+    task, rng = Task("c_svc", y, weights, np.arange(3)), np.random.RandomState(0)
+    fit = KernelTrainer(KERNELS["rbf"], X, task, Options(tol=1e-8), rng).fit()
 
     rows, groups = _draw_folds(task, np.random.RandomState(0))
     values, oracle = np.empty((n_rows, 3)), sklearn.svm.SVC(gamma=0.3, tol=1e-8)

@@ -6,14 +6,14 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from twins import KERNELS, classes, in_domain
 
-from mltk._solvers import decision_values, screening, winners
+from mltk._solvers import costs, decision_values, winners
 from mltk.svm import SVC, model_of
 
 
 @pytest.fixture(autouse=True)
 def screen_small_jobs(monkeypatch):
-    monkeypatch.setattr(screening, "LEAST_WORK", 0)
-    monkeypatch.setattr(screening, "LEAST_WORK_PER_VALUE", 0)
+    monkeypatch.setattr(costs, "SET_UP_SCREENING", 0)
+    monkeypatch.setattr(costs, "SCREEN_VALUE", 0)
 
 
 def near_the_boundary(model, X):

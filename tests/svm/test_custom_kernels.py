@@ -84,3 +84,38 @@ def test_an_asymmetric_matrix_is_averaged_with_a_warning():
 def test_a_bad_kernel_is_refused_with_its_cause(kernel, X, error, cause):
     with pytest.raises(error, match=cause):
         SVC(kernel=kernel).fit(X, [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array, lambda X: X.tolist()])
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_callable_whose_matrix_exceeds_the_cache_is_called_on_blocks(name, storage):
+    kind, (X, y), sizes = getattr(svm, name), task(name, 1100, n_classes=3), []
+
+    def kernel(A, B):
+        sizes.append((K := rbf(A, B)).size)
+        return K
+
+    model = kind(kernel=kernel, tol=1e-6, cache_size=5).fit(storage(X), y)
+    assert max(sizes) <= 512**2
+    expected = values_of(kind(gamma=0.3, tol=1e-6).fit(X, y), X)
+    assert_allclose(values_of(model, storage(X)), expected, atol=1e-4)
+
+
+def test_blocks_of_an_asymmetric_callable_are_averaged_like_its_whole_matrix():
+    def skewed(A, B):
+        return rbf(A, B) + 0.01 * np.tanh(A[:, :1] - B[:, 0])
+
+    X, y = classes(700)
+    with pytest.warns(UserWarning, match="not symmetric"):
+        whole, blocks = (SVC(kernel=skewed, tol=1e-7, cache_size=mb).fit(X, y) for mb in (200, 2))
+    assert_allclose(blocks.decision_function(X), whole.decision_function(X), atol=1e-5)
+
+
+def test_a_block_with_nan_or_an_error_ends_the_fit():
+    X, y = classes(700)
+    with pytest.raises(ValueError, match="NaN"):
+        SVC(kernel=lambda A, B: rbf(A, B) * (1 if len(A) == len(B) else np.nan), cache_size=1).fit(
+            X, y
+        )
+    with pytest.raises(ZeroDivisionError):
+        SVC(kernel=lambda A, B: rbf(A, B) * (1 / (len(A) == len(B))), cache_size=1).fit(X, y)

@@ -7,7 +7,7 @@ import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
 from twins import KERNELS, classes, dense, in_domain, kernel_matrix
 
-from mltk._solvers import prediction
+from mltk._solvers.models import prediction
 from mltk.svm import SVC
 
 

@@ -73,8 +73,8 @@ def test_a_problem_whose_kernel_matrix_would_take_two_terabytes():
 def test_ctrl_c_stops_a_fit_and_its_threads(stopped_by_ctrl_c, n_classes):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200_000, 8)), rng.integers(n_classes, size=200_000)
-    model, before = SVC(C=1e4, n_threads=3), threading.active_count()
-    with stopped_by_ctrl_c(after=0.5):
+    model, before = SVC(C=1e4, n_threads=3, verbose=True), threading.active_count()
+    with stopped_by_ctrl_c():
         model.fit(X, y)
     assert threading.active_count() == before
     assert not hasattr(model, "classes_")
@@ -85,6 +85,6 @@ def test_ctrl_c_stops_a_prediction_and_its_threads(stopped_by_ctrl_c):
     model, before = svm.OneClassSVM(n_threads=3).fit(X[:10]), threading.active_count()
     model.support_vectors_, model.dual_coef_ = X, np.ones((1, len(X)))
     model.n_support_ = np.array([len(X)])
-    with stopped_by_ctrl_c(after=0.3):
+    with stopped_by_ctrl_c(inside="prediction.py"):
         model.predict(X)
     assert threading.active_count() == before

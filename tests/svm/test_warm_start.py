@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from twins import ESTIMATORS, task, values_of
@@ -54,3 +55,31 @@ def test_spoilt_coefficients_are_not_trusted(name, value):
     model.dual_coef_[0, ::3] = value
     assert_allclose(model.fit(X, y).objective_, expected, rtol=1e-2)
     assert kkt_violations(model, X, y) <= 1e-3
+
+
+WINDOWS = {
+    "sliding": lambda rows: rows[60:3060],
+    "growing at the front": lambda rows: np.roll(rows, 60)[:3060],
+    "shuffled": lambda rows: np.random.default_rng(0).permutation(rows[:3000]),
+}
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("window", WINDOWS)
+@pytest.mark.parametrize("name", ["SVC", "NuSVR", "OneClassSVM"])
+def test_support_vectors_are_followed_by_their_values(name, window, storage):
+    X, y = task(name, 3200, n_features=8, n_classes=3)
+    rows = WINDOWS[window](np.arange(3200))
+    model = getattr(svm, name)(warm_start=True, gamma=0.2).fit(X[:3000], y[:3000])
+    cold = clone(model).fit(X[rows], y[rows])
+    model.fit(storage(X[rows]), y[rows])
+    assert np.sum(model.n_iter_) < np.sum(cold.n_iter_)
+    assert_allclose(model.objective_, cold.objective_, rtol=1e-4)
+
+
+def test_rescaled_rows_keep_their_places_and_unrelated_ones_start_cold():
+    X, y = task("SVC", 3000)
+    model = svm.SVC(warm_start=True).fit(X[:1500], y[:1500])
+    cold_steps = model.n_iter_
+    assert model.fit(1.001 * X[:1500], y[:1500]).n_iter_ < cold_steps / 2
+    assert model.fit(X[1500:], y[1500:]).n_iter_ == clone(model).fit(X[1500:], y[1500:]).n_iter_

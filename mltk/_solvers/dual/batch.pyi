@@ -1,12 +1,10 @@
-from ..arrays import Floats, Indices
-from ..kernels.kernel import Kernel
-from ..parallel.pool import Worker
-from .problem import Batch, Settings, Solutions
+from ..arrays import Indices
+from ..kernels import Gram
+from ..parallel import Worker
+from .problem import Batch, Options, Resources, Solutions
 
 class BatchSolver:
     def __init__(
-        self, batch: Batch, kernel: Kernel, row_terms: Floats, solutions: Solutions
+        self, batch: Batch, gram: Gram, options: Options, resources: Resources, solutions: Solutions
     ) -> None: ...
-    def solve(
-        self, problems: Indices, capacity: int, settings: Settings, worker: Worker
-    ) -> None: ...
+    def solve(self, problems: Indices, capacity: int, worker: Worker) -> None: ...

@@ -3,15 +3,14 @@
 cimport cython
 
 from ..kernels.kernel cimport Kernel
-from ..parallel.budget cimport MemoryBudget
 from ..parallel.pool cimport Worker
 from .decomposition cimport Solver
-from .starts cimport start_cold, start_warm
-from .variables cimport SECOND_GROUP, Variables
+from .state.starts cimport start_cold, start_warm
+from .state.variables cimport SECOND_GROUP, Variables
 
-from ..kernels.cached_kernel import CachedKernel, cache_bytes_for
-from ..kernels.linear_kernel import LinearKernel
+from ..kernels import CachedKernel, cache_bytes_for
 from . import gradient_reuse
+from .timings import SOLVER_PHASES
 
 cdef double LARGEST_BOUND = 1e270  # stands in for an infinite C, and leaves room to add
 
@@ -24,7 +23,7 @@ cdef enum:  # the rows of `Solutions.table`, in the order of its fields
 cdef class BatchSolver:
     """Threads may share it, since each problem writes only its own part of the solutions."""
 
-    cdef object batch, solutions
+    cdef object batch, options, resources, solutions
     cdef Kernel kernel
     cdef const Py_ssize_t[::1] rows, starts
     cdef const Py_ssize_t[:, ::1] pairs
@@ -35,61 +34,54 @@ cdef class BatchSolver:
     cdef double growth
     cdef bint is_warm
 
-    def __init__(self, batch, Kernel kernel not None, row_terms, solutions):
-        self.batch, self.solutions, self.kernel = batch, solutions, kernel
+    def __init__(self, batch, gram, options, resources, solutions):
+        self.batch, self.solutions, self.kernel = batch, solutions, gram.centred
+        self.options, self.resources = options, resources
         self.rows, self.linear, self.bounds = batch.rows, batch.linear, batch.bounds
-        self.starts, self.pairs, self.row_terms = batch.starts, batch.pairs, row_terms
+        self.starts, self.pairs, self.row_terms = batch.starts, batch.pairs, gram.row_terms
         self.C, self.sums, self.scale_range = batch.C, batch.sums, batch.scale_range
         self.beta, self.table = solutions.beta, solutions.table
         self.growth, self.is_warm = batch.growth, batch.guess is not None
         cdef Py_ssize_t v
         for v in range(self.rows.shape[0]):
-            if not 0 <= self.rows[v] < kernel.n_targets:
+            if not 0 <= self.rows[v] < self.kernel.n_targets:
                 raise IndexError(f"Variable {v} has no row in the kernel.")
 
-    def solve(self, const Py_ssize_t[::1] problems, Py_ssize_t capacity, settings, Worker worker):
+    def solve(self, const Py_ssize_t[::1] problems, Py_ssize_t capacity, Worker worker):
         """Solve these problems, none of which has more than `capacity` variables."""
-        cdef MemoryBudget budget = settings.column_budget or MemoryBudget(0)
-        cdef Py_ssize_t n_bytes = cache_bytes_for(self.kernel, capacity, budget.limit)
-        if not n_bytes:
-            return self._solve(problems, Solver(capacity, self.kernel, settings, worker), settings)
-        with nogil:
-            budget.acquire(n_bytes, worker)
-        try:
-            kernel = CachedKernel(self.kernel, capacity, n_bytes)
-            self._solve(problems, Solver(capacity, kernel, settings, worker), settings)
-        finally:
-            kernel = None
-            budget.release(n_bytes)
-
-    cdef _solve(self, const Py_ssize_t[::1] problems, Solver solver, settings):
+        kernel = self.kernel
+        if n_bytes := cache_bytes_for(kernel, capacity, self.resources.column_bytes):
+            kernel = CachedKernel(kernel, capacity, n_bytes)
+        cdef Solver solver = Solver(capacity, kernel, self.options, self.resources, worker)
         solver.variables.n_groups = self.sums.shape[1]
-        solver.is_support_known = self.batch.is_support_known and settings.shrinking
+        solver.is_support_known = self.batch.is_support_known and self.options.shrinking
         solver.is_cold = not self.is_warm
-        cdef bint saves = settings.saves_product and not isinstance(self.kernel, LinearKernel)
-        cdef bint resumes = len(self.batch.saved_products) > 0
-        cdef Py_ssize_t k, index, least = gradient_reuse.least_size(self.kernel)
         try:
-            with nogil:
-                for k in range(problems.shape[0]):
-                    index = problems[k]
-                    self._load(index, solver.variables)
-                    solver.reset(self.scale_range[index, 0], self.scale_range[index, 1])
-                    if resumes and solver.variables.size >= least:
-                        with gil:
-                            gradient_reuse.resume(self.batch.saved_products.get(index), solver)
-                    solver.solve()
-                    if saves and solver.variables.size >= least:
-                        with gil:
-                            self.solutions.products[index] = gradient_reuse.save_product(solver)
-                    self._record(index, solver)
-                    solver.gradient.worker.poll()
+            self._solve(problems, solver)
         finally:
             solver.block.release_matrix()
-        if settings.progress is not None:
-            settings.progress.on_round(solver.active.violation, solver.active.size)
-            for _ in range(problems.shape[0]):
-                settings.progress.on_solved()
+        seconds = dict(zip(SOLVER_PHASES, solver.seconds))
+        self.solutions.timings.add(seconds, solver.most_serial_seconds, is_concurrent=True)
+        solver.report_solved(problems.shape[0])
+
+    cdef _solve(self, const Py_ssize_t[::1] problems, Solver solver):
+        cdef bint saves = self.batch.saves_products and self.kernel.sums_entries
+        cdef bint resumes = len(self.batch.saved_products) > 0
+        cdef Py_ssize_t k, index, least = gradient_reuse.least_size(self.kernel)
+        with nogil:
+            for k in range(problems.shape[0]):
+                index = problems[k]
+                self._load(index, solver.variables)
+                solver.reset(self.scale_range[index, 0], self.scale_range[index, 1])
+                if resumes and solver.variables.size >= least:
+                    with gil:
+                        gradient_reuse.resume(self.batch.saved_products.get(index), solver)
+                solver.solve()
+                if saves and solver.variables.size >= least:
+                    with gil:
+                        self.solutions.products[index] = gradient_reuse.save_product(solver)
+                self._record(index, solver)
+                solver.gradient.worker.poll()
 
     cdef void _load(self, Py_ssize_t index, Variables variables) noexcept nogil:
         """Copy a problem's two classes, the second with its signs reversed, and find a start."""

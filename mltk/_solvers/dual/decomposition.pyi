@@ -1,21 +1,21 @@
-from ..kernels.kernel import Kernel
-from ..parallel.pool import Worker
-from .active_set import ActiveSet
+from ..kernels import Kernel
+from ..parallel import Worker
 from .fallback import Fallback
-from .gradient import Gradient
-from .problem import Outcome, Problem, Settings
-from .variables import Variables
+from .problem import Options, Resources
+from .state import ActiveSet, Gradient, Variables
+from .stopping import Stopping
 
 class Solver:
     variables: Variables
     active: ActiveSet
     gradient: Gradient
+    stopping: Stopping
     fallback: Fallback
-    n_steps: int
-    accuracy: float
+    is_support_known: bool
     def __init__(
-        self, problem: Problem | int, kernel: Kernel, settings: Settings, worker: Worker
+        self, capacity: int, kernel: Kernel, options: Options, resources: Resources, worker: Worker
     ) -> None: ...
-    def run(self) -> Outcome: ...
+    def reset(self, least_scale: float, most_scale: float) -> None: ...
+    def solve(self) -> int: ...
     def optimise_until(self, goal: float) -> int: ...
     def take_round(self) -> int: ...

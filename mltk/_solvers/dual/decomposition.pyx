@@ -1,18 +1,17 @@
 """The outer loop: optimise blocks until the KKT violation over all variables is certified."""
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, log
 
 from ..kernels.kernel cimport Kernel
-from ..parallel.budget cimport MemoryBudget
-from ..parallel.pool cimport Worker
-from .greedy_start cimport rebuild_greedily
-from .smo cimport optimise, relaxation_after
+from ..parallel.pool cimport Worker, seconds_now
+from .block.smo cimport optimise, relaxation_after
+from .state.greedy_start cimport rebuild_greedily
 
-from ..kernels import error_bounds
-from .problem import Outcome, Problem
+from .. import costs
+from ..kernels import FLOAT64_SIZE
 
-# Goals, in units of tol.
+# These goals are in units of tol.
 cdef double ROUGH_GOAL = 100     # on a known support, before the other variables are updated
 cdef double FIRST_GOAL = 10      # for the first reconstruction, as in LIBSVM
 cdef double FLOAT32_GOAL = 0.9   # leaves room for float32 error, so the certificate rarely fails
@@ -20,56 +19,46 @@ cdef double FLOAT32_GOAL = 0.9   # leaves room for float32 error, so the certifi
 cdef double BLOCK_PROGRESS = 0.15  # the share of the violation that a block leaves
 cdef double BLOCK_OVERSHOOT = 0.8  # blocks end below tol, which avoids many tiny last rounds
 
-cdef Py_ssize_t FLOAT64_SIZE = error_bounds.FLOAT64_SIZE
-
-cdef enum:
-    STEPS_PER_MEMBER = 20    # limits the time spent on one ill-conditioned block
-    WORK_PER_REPORT = 10_000_000  # multiply-adds; each report has to take the GIL
+cdef Py_ssize_t STEPS_PER_MEMBER = 20  # this limits the time spent on one ill-conditioned block
+cdef Py_ssize_t MOST_IN_FLOAT64 = FLOAT64_SIZE
+cdef double REPORT_WORK = costs.REPORT
 
 
 @cython.final
 cdef class Solver:
-    """Solves one problem after another in the same arrays. Its parts are visible for tests."""
+    """Solves one problem after another, each of up to `capacity` variables, in the same arrays."""
 
-    def __init__(self, problem, Kernel kernel not None, settings, Worker worker not None):
-        """Load a `Problem` or, given a number, make room for so many variables."""
-        is_empty = not isinstance(problem, Problem)
-        self.variables = Variables(problem) if is_empty else Variables.of(problem)
+    def __init__(
+        self, Py_ssize_t capacity, Kernel kernel not None, options, resources,
+        Worker worker not None,
+    ):
+        self.variables = Variables(capacity)
         self.active = ActiveSet(self.variables)
         self.gradient = Gradient(self.active, kernel, worker)
-        self.working_set = WorkingSet(self.active, settings.max_block_size)
-        self.block = Block(self.gradient, settings.budget or MemoryBudget(0))
+        self.working_set = WorkingSet(self.active, resources.max_block_size)
+        self.block = Block(self.gradient, resources.budget)
         self.newton = Newton(self.block)
-        self.stopping = Stopping(self.block, settings)
+        self.stopping = Stopping(self.block, options)
         self.fallback = Fallback(self.stopping)
-        self.shrinking, self.progress = settings.shrinking, settings.progress
-        if not is_empty:
-            if not all(0 <= row < kernel.n_targets for row in problem.rows):
-                raise IndexError("A variable has no row in the kernel.")
-            self.is_support_known = problem.is_support_known and settings.shrinking
-            self.reset(problem.scale_range[0], problem.scale_range[1])
+        self.shrinking, self.progress = options.shrinking, resources.progress
 
-    def run(self):
-        """Solve, and return the `Outcome`."""
-        with nogil:
-            self.solve()
-        return Outcome(self.stopping.outcome())
-
-    cdef void reset(self, double least_scale, double most_scale) noexcept nogil:
-        """Begin the problem that `variables` now holds. See `Problem.scale_range`."""
+    cpdef void reset(self, double least_scale, double most_scale) noexcept nogil:
+        """Begin the problem that `variables` now holds. See `Batch.scale_range`."""
         self.active.restore()
         self.gradient.reset(
-            self.variables.size <= FLOAT64_SIZE or not self.gradient.kernel.suits_float32
+            self.variables.size <= MOST_IN_FLOAT64 or not self.gradient.kernel.suits_float32
         )
         self.working_set.reset()
         self.block.reset()
         self.newton.reset()
         self.stopping.reset(least_scale, most_scale)
         self.fallback.reset()
-        self.work_at_report = 0
+        self.work_at_report = self.first_violation = self.share_done = 0
 
-    cdef int solve(self) except -1 nogil:
-        """Solve roughly, then to just below tol, then certify in float64."""
+    cpdef int solve(self) except -1 nogil:
+        """Solve roughly, then to just below tol, then certify in float64. Return the `Outcome`."""
+        self.last_lap = seconds_now()
+        cdef double serial_seconds = self.gradient.worker.shared_seconds - self.last_lap
         self.start()
         if self.is_support_known:
             self.solve_on_support()
@@ -78,8 +67,12 @@ cdef class Solver:
         self.optimise_until(FLOAT32_GOAL)
         self.stopping.continue_in_float64()
         while not self.stopping.is_finished():
+            self.lap(CERTIFY)
             self.optimise_until(1)
-        return 0
+        self.lap(CERTIFY)
+        serial_seconds += self.last_lap - self.gradient.worker.shared_seconds
+        self.most_serial_seconds = max(self.most_serial_seconds, serial_seconds)
+        return self.stopping.outcome()
 
     cpdef int optimise_until(self, double goal) except -1 nogil:
         """Lower the violation over all variables to `goal` times tol, or as near as is possible."""
@@ -87,10 +80,12 @@ cdef class Solver:
             self.active.measure()
             if self.fallback.is_due(goal):
                 self.fallback.take_round_if_affordable()
+                self.lap(INTERIOR)
             elif self.stopping.can_improve(goal):
                 self.take_round()
             elif self.active.n_shrinks:
                 self.gradient.reconstruct()
+                self.lap(RECONSTRUCT)
             else:
                 return 0
 
@@ -99,7 +94,9 @@ cdef class Solver:
         if self.shrinking:
             self.active.shrink()
         self.working_set.select()
+        self.lap(SELECT)
         self.block.load(self.working_set)
+        self.lap(BLOCKS)
         cdef Py_ssize_t n_steps = optimise(
             self.block, self.newton, self.block_goal(), self.block_steps()
         )
@@ -107,18 +104,10 @@ cdef class Solver:
         self.stopping.n_steps += n_steps
         self.block.relaxation = relaxation_after(n_steps, self.gradient.n_changes)
         self.working_set.adapt(self.gradient.n_changes, n_steps, self.gradient.kernel)
+        self.lap(STEPS)
         self.block.update_gradient()
+        self.lap(UPDATE)
         return self.report()
-
-    @property
-    def n_steps(self):
-        """The SMO steps and interior-point iterations taken."""
-        return self.stopping.n_steps
-
-    @property
-    def accuracy(self):
-        """How far the gradients that decide the violation may be from the truth."""
-        return self.stopping.accuracy()
 
     cdef int start(self) except -1 nogil:
         """Find the first gradient. A warm start that is worse than zero is replaced by zero."""
@@ -129,6 +118,7 @@ cdef class Solver:
         self.gradient.update()
         if not (self.variables.sums[0] or self.variables.sums[1] or self.gradient.objective() >= 0):
             self.gradient.return_to_zero()
+        self.lap(UPDATE)
         return 0
 
     cdef int solve_on_support(self) except -1 nogil:
@@ -139,6 +129,7 @@ cdef class Solver:
                 self.take_round()
             else:
                 self.gradient.reconstruct()
+                self.lap(RECONSTRUCT)
                 self.stopping.progress_goal = INFINITY
         return 0
 
@@ -154,10 +145,31 @@ cdef class Solver:
         cdef Py_ssize_t steps_left = self.stopping.max_steps - self.stopping.n_steps
         return min(STEPS_PER_MEMBER * self.block.stride, steps_left)
 
+    cdef void lap(self, Phase phase) noexcept nogil:
+        """Count the time since the last lap towards this phase."""
+        self.seconds[<int>phase] -= self.last_lap
+        self.last_lap = seconds_now()
+        self.seconds[<int>phase] += self.last_lap
+
     cdef int report(self) except -1 nogil:
-        cdef double work = self.stopping.work()
-        if self.progress is not None and work - self.work_at_report >= WORK_PER_REPORT:
-            self.work_at_report = work
-            with gil:
-                self.progress.on_round(self.active.violation, self.active.size)
+        """Tell `progress` how far the problem is. The gap falls first, and then the violation."""
+        cdef double work = self.stopping.work(), violation = self.active.violation
+        self.first_violation = max(self.first_violation, violation)
+        if self.progress is None or work - self.work_at_report < REPORT_WORK:
+            return 0
+        cdef double gained = self.block.gain / (self.block.gain + self.active.duality_gap())
+        cdef double lowered = log(self.first_violation / violation)
+        lowered /= log(self.first_violation / self.stopping.goal(1))
+        cdef double share = 0.6 * gained + 0.35 * min(1, lowered), step = 0
+        if share > self.share_done:  # which is false for NaN
+            step, self.share_done = share - self.share_done, share
+        self.work_at_report, self.shares_reported = work, self.shares_reported + step
+        with gil:
+            self.progress.advance(step, f"violation={violation:.2g}, active={self.active.size}")
         return 0
+
+    cdef report_solved(self, Py_ssize_t n_problems):
+        """Tell `progress` of all that `report` has left out of these problems."""
+        if self.progress is not None:
+            state = f"violation={self.active.violation:.2g}, active={self.active.size}"
+            self.progress.advance(n_problems - self.shares_reported, state)

@@ -1,6 +1,6 @@
-from .active_set cimport ActiveSet
-from .block cimport Block
-from .gradient cimport Gradient
+from .state.active_set cimport ActiveSet
+from .block.block cimport Block
+from .state.gradient cimport Gradient
 from .stopping cimport Stopping
 
 
@@ -22,6 +22,7 @@ cdef class Fallback:
     cdef bint is_due(self, double goal) noexcept nogil
     cdef int take_round_if_affordable(self) except -1 nogil
     cdef bint _is_stalled(self) noexcept nogil
+    cdef double _work_per_effort(self) noexcept nogil
     cdef void _measure_rate(self) noexcept nogil
     cdef double _allowance(self) noexcept nogil
     cdef double _forecast(self) noexcept nogil

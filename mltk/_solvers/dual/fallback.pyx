@@ -11,18 +11,18 @@ from libc.math cimport INFINITY, fabs, log10
 import numpy as np
 
 from ..simd.dispatch cimport is_precise
-from .variables cimport FREE, SECOND_GROUP
+from .state.variables cimport FREE, SECOND_GROUP
 
-from ..interior.large_round import LEAST_ROUND_WORK, LargeRound, State
-from ..interior.mehrotra import MAX_ITERATIONS
+from .interior import LEAST_ROUND_WORK, LargeRound, State
+from .interior import MAX_ITERATIONS
 
-cdef double LEAST_WORK = 1e8       # multiply-adds before the first check,
-cdef double LEAST_PASSES = 3       # or this many products with the whole kernel, if that is more
+# The first check comes after this much work, or so many products with the whole kernel if more.
+cdef double LEAST_WORK = 1e8, LEAST_PASSES = 3
 cdef double CHECK_GROWTH = 1.3
-cdef double NEAR_DECADES = 2       # the allowance shrinks within so many powers of ten of the goal
-cdef double PAUSE = 0.05           # the least work between two rounds, as a share of the first
+cdef double NEAR_DECADES = 2  # the allowance shrinks within so many powers of ten of the goal
+cdef double PAUSE = 0.05  # after a round, SMO steps take at least this share of its work
 cdef double RELUCTANCE_GROWTH = 4
-cdef double GOAL_SHARE = 0.5       # of tol; the rest is for rounding and a low-rank factor's error
+cdef double GOAL_SHARE = 0.5  # a round aims at this share of tol, which leaves room for rounding
 cdef double LEAST_ALLOWANCE = LEAST_ROUND_WORK
 cdef Py_ssize_t LEAST_STEPS = MAX_ITERATIONS  # each iteration counts as a step towards max_iter
 
@@ -61,7 +61,7 @@ cdef class Fallback:
         cdef double allowance = self._allowance()
         if self._is_stalled():
             allowance, self.last_stall = INFINITY, self.stopping.deadline
-        allowance = min(allowance, self.stopping.budget_left())
+        allowance = min(allowance, self.stopping.budget_left() * self._work_per_effort())
         if allowance < LEAST_ALLOWANCE:
             return 0
         with gil, np.errstate(all="ignore"):
@@ -78,6 +78,9 @@ cdef class Fallback:
             and not self.stopping.is_progressing()
             and self.last_stall != self.stopping.deadline
         )
+
+    cdef double _work_per_effort(self) noexcept nogil:
+        return (1 + self.stopping.work()) / (1 + self.stopping.effort())
 
     cdef void _measure_rate(self) noexcept nogil:
         """The first check has no rate, because the start's gains say little about later ones."""
@@ -178,7 +181,7 @@ cdef class Fallback:
         """A partial round that halves the duality gap earns another. Any other delays the next."""
         self.n_rounds += 1
         self.stopping.n_steps += move.n_iterations
-        self.stopping.budget_end -= move.work
+        self.stopping.budget_end -= move.work / self._work_per_effort()
         self.block.gain += gain
         self.work_at_round = self.work_at_check = self.stopping.work()
         self.gain_at_check = self.block.gain

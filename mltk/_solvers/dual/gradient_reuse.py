@@ -8,24 +8,25 @@ import math
 
 import numpy as np
 
+from .. import costs
 from ..arrays import Floats
-from ..kernels.kernel import Kernel
+from ..kernels import Kernel
 from .decomposition import Solver
 from .problem import ROUNDING, SavedProduct
 
-LEAST_WORK = 1e7  # multiply-adds in a whole kernel matrix; below this, saving costs more time
-NEGLIGIBLE = 1e-4  # of the solver's accuracy, so that the error stays small when C multiplies it
-PASS_ROUNDINGS = 3  # of each term: one for scaling it, and two for its float64 product and sum
+# A saved product errs by at most this share of the solver's accuracy, since C will multiply it.
+NEGLIGIBLE = 1e-4
+PASS_ROUNDINGS = 3  # a term is rounded once to scale it, and twice in its product and sum
 
 
 def least_size(kernel: Kernel) -> int:
     """The fewest variables for which saving the product pays."""
-    return math.ceil(math.sqrt(LEAST_WORK / kernel.entry_work))
+    return math.ceil(math.sqrt(costs.SAVE_PRODUCT / kernel.entry_work))
 
 
 def save_product(solver: Solver) -> SavedProduct:
     """K @ beta at a finished solver's point."""
-    negligible, variables = NEGLIGIBLE * solver.accuracy, solver.variables
+    negligible, variables = NEGLIGIBLE * solver.stopping.accuracy(), solver.variables
     solver.gradient.recompute_all(negligible)
     arrays = variables.beta, variables.gradient, solver.gradient.linear
     beta, gradient, linear = (np.asarray(each)[: variables.size] for each in arrays)
@@ -40,15 +41,17 @@ def resume(last: SavedProduct | None, solver: Solver) -> None:
         return
     variables = solver.variables
     start, rows = (np.asarray(each)[: variables.size] for each in (variables.beta, variables.rows))
-    growth, base = nearest_multiple(last.beta, start)
+    growth, base = _nearest_multiple(last.beta, start)
     beta_error = abs(base - growth * last.beta) + PASS_ROUNDINGS * np.spacing(abs(base))
     magnitude = np.asarray(solver.gradient.kernel.magnitude)[rows]
     error = growth * last.error + magnitude.max() * (magnitude * beta_error).sum()
-    if error < solver.accuracy and np.count_nonzero(start - base) < np.count_nonzero(start):
+    if error < solver.stopping.accuracy() and np.count_nonzero(start - base) < np.count_nonzero(
+        start
+    ):
         solver.gradient.rebase(base, growth * last.product, error)
 
 
-def nearest_multiple(old: Floats, new: Floats) -> tuple[float, Floats]:
+def _nearest_multiple(old: Floats, new: Floats) -> tuple[float, Floats]:
     """The median growth from `old` to `new`, and `old` times that, snapped to `new` where equal."""
     is_used = old != 0
     ratios = abs(new[is_used] / old[is_used])

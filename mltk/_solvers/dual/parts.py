@@ -34,6 +34,7 @@ class Part(NamedTuple):
             scale_range=batch.scale_range[problems],
             guess=None,
             saved_products={},
+            saves_products=False,
         )
         return cls(
             problems, bare, None if batch.guess is None else batch.guess.take(_entries(bare))

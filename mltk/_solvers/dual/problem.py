@@ -1,15 +1,19 @@
-"""The quadratic program behind every SVM, and its solution."""
+"""The quadratic program behind every SVM, and its solution.
+
+A problem maximises  linear'b - b'Kb / 2  with  lower <= b <= upper  and a fixed sum per group.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
-from ..parallel.budget import MemoryBudget
+from ..parallel import MemoryBudget
+from ..reporting import Progress
+from .timings import Timings
 
 ROUNDING = 1e-13  # values that differ by this share of their size count as equal
 
@@ -20,42 +24,6 @@ class SavedProduct(NamedTuple):
     beta: Floats
     product: Floats
     error: float
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Maximise linear'b - b'Kb / 2 with lower <= b <= upper, and a fixed sum per group.
-
-    Training states its problems as a `Batch`. This general form lets tests give `Solver` any other.
-
-    Attributes
-    ----------
-    rows
-        Each variable's row of the kernel. Variables may share a row.
-    linear, lower, upper
-        One number per variable. Bounds may be infinite.
-    sums
-        What the variables of each group add up to.
-    groups
-        0 or 1 per variable, for the forms that fix two sums; one group by default.
-    start
-        A feasible point. The default, zeros, suits only sums of zero.
-    is_support_known
-        Whether the start's non-zero variables are nearly those of the solution.
-    scale_range
-        Limits on the solver's estimate of the decision values' size. Where those are as small as
-        `tol`, a violation of `tol` would allow any model, so the solver aims lower.
-    """
-
-    rows: Indices
-    linear: Floats
-    lower: Floats
-    upper: Floats
-    sums: tuple[float, ...] = (0.0,)
-    groups: NDArray[np.uint8] | None = None
-    start: Floats | None = None
-    is_support_known: bool = False
-    scale_range: tuple[float, float] = (1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -71,12 +39,17 @@ class Batch:
         One number per variable, which lies between zero and C times its bound.
     starts
         Class c has the variables starts[c] : starts[c + 1].
-    pairs, C, sums, scale_range
-        One row per problem: its two classes, its cost, and the rest as in `Problem`.
+    pairs, C, sums
+        One row per problem: its two classes, its cost, and what each group adds up to.
+    scale_range
+        Limits on the solver's estimate of each problem's decision values. Where those are as small
+        as `tol`, a violation of `tol` would allow any model, so the solver aims lower.
     guess
         A warm start, laid out like `Solutions.beta`. Solving overwrites it.
-    growth, is_support_known, saved_products
-        C over that of the guess; as in `Problem`; and the guess's K @ beta, by problem.
+    growth, is_support_known
+        C over that of the guess, and whether its non-zero variables are nearly the solution's.
+    saved_products, saves_products
+        The guess's K @ beta by problem, and whether to save those of the solutions.
     """
 
     rows: Indices
@@ -91,6 +64,7 @@ class Batch:
     growth: float = 1.0
     is_support_known: bool = False
     saved_products: Mapping[int, SavedProduct] = field(default_factory=dict)
+    saves_products: bool = False
 
     @property
     def sizes(self) -> Indices:
@@ -99,31 +73,32 @@ class Batch:
         return np.asarray(counts[self.pairs[:, 0]] + counts[self.pairs[:, 1]])
 
 
-class Progress(Protocol):
-    """Follows a fit. Any of the solver's threads may call it."""
-
-    def expect(self, n_problems: int) -> None:
-        """Add this many problems to the total."""
-
-    def on_round(self, violation: float, n_active: int) -> None:
-        """Show the state of an unfinished problem."""
-
-    def on_solved(self) -> None:
-        """Count one more problem as solved."""
-
-
 @dataclass(frozen=True)
-class Settings:
-    """How far to solve, and with what means."""
+class Options:
+    """What the user asks of a fit. `max_steps` counts a problem's SMO steps; -1 is no limit."""
 
     tol: float = 1e-3
     shrinking: bool = True
-    max_steps: int = -1  # SMO steps; negative for no limit
-    max_block_size: int = 2048
+    max_steps: int = -1
+    cache_bytes: float = 200 * 2**20
+    n_threads: int | None = None
+
+
+class Resources(NamedTuple):
+    """What the problems that are being solved together share.
+
+    Attributes
+    ----------
+    budget
+        The memory for all their blocks and factors.
+    max_block_size, column_bytes
+        The most variables in one block, and the most memory for one problem's kept columns.
+    """
+
+    budget: MemoryBudget
+    max_block_size: int
+    column_bytes: int = 0
     progress: Progress | None = None
-    saves_product: bool = False
-    budget: MemoryBudget | None = None  # for the blocks and factors of all problems in progress
-    column_budget: MemoryBudget | None = None  # for the kernel columns that problems keep
 
 
 class Outcome(IntEnum):
@@ -145,7 +120,7 @@ class Solutions(NamedTuple):
     beta
         Each variable's value in its problem with each other class, in class order.
     products
-        K @ beta of the larger problems, if the settings ask for it.
+        K @ beta of the larger problems, if the batch asks for it.
     first_threshold, second_threshold
         Per group, the gradient of its free variables, which is the multiplier of its sum.
     shift
@@ -158,6 +133,7 @@ class Solutions(NamedTuple):
 
     beta: Floats
     products: dict[int, SavedProduct]
+    timings: Timings
     table: Floats
     first_threshold: Floats
     second_threshold: Floats
@@ -174,8 +150,9 @@ class Solutions(NamedTuple):
     def before_solving(cls, batch: Batch) -> Self:
         """Room for the results."""
         shape = len(batch.starts) - 2, len(batch.rows)
-        table = np.zeros((len(cls._fields) - 3, len(batch.pairs)))
-        return cls(np.zeros(shape) if batch.guess is None else batch.guess, {}, table, *table)
+        table = np.zeros((len(cls._fields) - 4, len(batch.pairs)))
+        beta = np.zeros(shape) if batch.guess is None else batch.guess
+        return cls(beta, {}, Timings(), table, *table)
 
     @property
     def intercept(self) -> Floats:

@@ -3,91 +3,69 @@
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
+from .. import costs
 from ..arrays import Floats, Indices
-from ..kernels.cached_kernel import cache_bytes_for, can_keep_columns
-from ..kernels.functions import Gram
-from ..parallel.budget import MemoryBudget
-from ..parallel.pool import CancelToken
-from ..parallel.threads import run_jobs, useful_threads
+from ..kernels import Gram, cache_bytes_for
+from ..parallel import MemoryBudget, run_jobs, useful_threads
+from ..reporting import Progress
 from .batch import BatchSolver
-from .problem import Batch, Settings, Solutions
+from .problem import Batch, Options, Resources, Solutions
 
 ENTRY_BYTES = 8
-# Costs, in multiply-adds of a tile.
-VARIABLE_WORK = 8000  # the SMO steps and bookkeeping of one variable in a small problem
-LEAST_RUN_WORK = 2e6  # a run of problems should cost much more than setting up its solver
+MAX_BLOCK_SIZE = 2048
 RUNS_PER_THREAD = 16
 
 
 def solve_all(
-    batches: Sequence[tuple[Gram, Batch]],
-    settings: Settings,
-    cache_bytes: float,
-    n_threads: int | None,
-    cancel: CancelToken | None,
+    gram: Gram, batches: Sequence[Batch], options: Options, progress: Progress | None = None
 ) -> list[Solutions]:
-    """Solve every problem, from the largest to the smallest.
-
-    The blocks and kernel columns in use at any time fit in what a stored matrix leaves of
-    `cache_bytes`. Their size does not depend on the number of threads, so neither do the solutions.
-    """
-    stored_bytes = max((gram.stored_bytes for gram, _ in batches), default=0)
-    cache_bytes = int(min(max(cache_bytes - stored_bytes, cache_bytes / 2), sys.maxsize // 2))
-    block_size = max(1, min(settings.max_block_size, math.isqrt(cache_bytes // ENTRY_BYTES)))
-    column_bytes = _column_bytes(batches, max(0, cache_bytes - ENTRY_BYTES * block_size**2) // 2)
-    settings = replace(
-        settings,
-        max_block_size=block_size,
-        budget=MemoryBudget(cache_bytes - column_bytes),
-        column_budget=MemoryBudget(column_bytes),
-    )
-    sizes = [batch.sizes for _, batch in batches]
-    if settings.progress is not None:
-        settings.progress.expect(sum(map(len, sizes)))
-    costs = [problem_costs(gram, batch) for gram, batch in batches]
-    total = sum(cost.sum() for cost in costs)
-    n_threads = useful_threads(n_threads, total)
-    run_work = max(LEAST_RUN_WORK, total / (RUNS_PER_THREAD * n_threads))
+    """Solve every problem, from the largest to the smallest."""
+    sizes = [batch.sizes for batch in batches]
+    if progress is not None:
+        progress.expect(sum(map(len, sizes)))
+    resources = _resources(gram, options, max(each.max(initial=0) for each in sizes), progress)
+    works = [problem_costs(gram, batch) for batch in batches]
+    total = sum(work.sum() for work in works)
+    n_threads = useful_threads(options.n_threads, total)
+    run_work = max(costs.RUN, total / (RUNS_PER_THREAD * n_threads))
     solutions, runs = [], []
-    for (gram, batch), size, cost in zip(batches, sizes, costs, strict=True):
+    for batch, size, work in zip(batches, sizes, works, strict=True):
         solutions.append(Solutions.before_solving(batch))
-        solver = BatchSolver(batch, gram.centred, gram.row_terms, solutions[-1])
-        runs += [(int(size[run[0]]), solver, run) for run in runs_of(cost, run_work)]
+        solver = BatchSolver(batch, gram, options, resources, solutions[-1])
+        runs += [(int(size[run[0]]), solver, run) for run in runs_of(work, run_work)]
     runs.sort(key=lambda run: -run[0])
-    run_jobs(
-        lambda run, worker: run[1].solve(run[2], max(1, run[0]), settings, worker),
-        runs,
-        n_threads,
-        cancel=cancel,
-    )
+    run_jobs(lambda run, worker: run[1].solve(run[2], max(1, run[0]), worker), runs, n_threads)
     return solutions
 
 
 def problem_costs(gram: Gram, batch: Batch) -> Floats:
-    """Roughly, the multiply-adds that each problem takes."""
+    """Roughly, what each problem costs."""
     sizes = batch.sizes.astype(float)
-    return np.asarray(sizes * (sizes * gram.entry_work + VARIABLE_WORK))
+    return np.asarray(sizes * (sizes * gram.centred.entry_work + costs.SOLVE_VARIABLE))
 
 
-def runs_of(costs: Floats, run_work: float) -> Iterator[Indices]:
+def runs_of(works: Floats, run_work: float) -> Iterator[Indices]:
     """Cut the problems, by falling cost, into runs of about this much work."""
-    order = np.argsort(-costs, kind="stable")
-    ends, start = costs[order].cumsum(), 0
+    order = np.argsort(-works, kind="stable")
+    ends, start = works[order].cumsum(), 0
     while start < len(order):
-        stop = int(ends.searchsorted(ends[start] - costs[order[start]] + run_work)) + 1
+        stop = int(ends.searchsorted(ends[start] - works[order[start]] + run_work)) + 1
         yield order[start:stop]
         start = stop
 
 
-def _column_bytes(batches: Sequence[tuple[Gram, Batch]], limit: int) -> int:
-    """What all the problems together could use for kernel columns, up to a limit."""
-    wanted = (
-        len(batch.pairs) * cache_bytes_for(gram.centred, batch.sizes.max(initial=0), limit)
-        for gram, batch in batches
-        if len(batch.pairs) and can_keep_columns(batch.sizes.min(), limit)
-    )
-    return min(limit, sum(wanted))
+def _resources(gram: Gram, options: Options, largest: int, progress: Progress | None) -> Resources:
+    """Divide what a stored matrix leaves of the cache among the blocks and one problem's columns.
+
+    No size depends on the number of threads, so neither do the solutions. Each further thread
+    keeps columns of its own, since waiting for room would leave cores idle.
+    """
+    n_bytes = max(options.cache_bytes - gram.stored_bytes, options.cache_bytes / 2)
+    n_bytes = int(min(n_bytes, sys.maxsize // 2))
+    block_size = max(1, min(MAX_BLOCK_SIZE, math.isqrt(n_bytes // ENTRY_BYTES)))
+    column_bytes = max(0, n_bytes - ENTRY_BYTES * block_size**2) // 2
+    budget = MemoryBudget(n_bytes - cache_bytes_for(gram.centred, largest, column_bytes))
+    return Resources(budget, block_size, column_bytes, progress)

@@ -4,14 +4,12 @@ They let the certificate skip the variables that no float32 error could make a v
 the scaled ones of the tiles; n counts a point's non-zeros.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
-from .integer_points import IntegerPoints
 
 # A dot product takes n roundings. Converting the two points adds 2, converting their two terms
 # adds 2, and the two additions of those terms add 2.
@@ -25,10 +23,6 @@ FUNCTION_ROUNDINGS = 8
 # A weight takes 1 to convert and 1 to multiply. The sum takes 4 over a tile's eight vectors, which
 # form two chains, 16 over the tiles of a slab and 4 across the lanes. 2 are spare.
 SUM_ROUNDINGS = 28
-# An exact point is within 4 roundings of its lattice, as measured with 3 more.
-LATTICE_ROUNDINGS = 7
-RBF_SLOPE = 0.51  # the most that ln 2 * r * 2^(-r^2 / 2) can be
-TYPICAL_QUANTILE = 0.75
 FLOAT32_ROUNDOFF = 2.0**-24
 # The bounds are first-order in the argument's error e. Up to this e, the higher orders of
 # exp(e) - 1 add less than a tenth, which SECOND_ORDER covers.
@@ -70,25 +64,6 @@ def rbf_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
     )
     argument_error = FLOAT32_ROUNDOFF * roundings.max() * squared_norms.max()
     return ErrorBounds(np.ones(len(n)), roundoff, bool(argument_error < LARGEST_ARGUMENT_ERROR))
-
-
-def integer_bounds(floats: ErrorBounds, sides: Sequence[IntegerPoints]) -> ErrorBounds:
-    """Bound the RBF kernel between points that were rounded to integers, as well as in `floats`.
-
-    Moving x and z by e and f changes 2^(-r^2 / 2) by at most its steepest slope times e + f, and
-    e + f <= (e + typical) * max(1, f / typical). So a few coarse points do not widen every bound.
-    """
-    errors = np.concatenate([points.errors for points in sides])
-    squared_norms = np.concatenate([points.squares * np.square(points.steps) for points in sides])
-    typical = max(np.quantile(errors, TYPICAL_QUANTILE), FLOAT32_ROUNDOFF)
-    # An exact distance takes 3 roundings to scale. Sums of 16 bits take one for each band, one to
-    # convert and two to scale, and both are within the bound of a dot product of that length.
-    n = np.full(len(errors), sides[0].n_bands + 3.0)
-    arithmetic = rbf_bounds(squared_norms * (sides[0].bits == 16), n, TileForm(1, "exp2")).roundoff
-    rough = arithmetic + RBF_SLOPE * (errors + typical) / FLOAT32_ROUNDOFF
-    precise = floats.roundoff + RBF_SLOPE * 2 * LATTICE_ROUNDINGS * np.sqrt(squared_norms.max())
-    magnitude = np.maximum(1, errors / typical)
-    return ErrorBounds(magnitude, np.maximum(rough, precise), floats.suits_float32)
 
 
 def distance_bounds(norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:

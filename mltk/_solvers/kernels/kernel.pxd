@@ -17,8 +17,10 @@ cdef class Kernel:
     cdef readonly Py_ssize_t n_targets, n_sources
     cdef readonly const double[::1] magnitude, roundoff
     cdef readonly bint suits_float32
-    cdef readonly Py_ssize_t entry_work  # roughly, the multiply-adds in one entry
+    cdef readonly Py_ssize_t entry_work, precise_entry_work
+    cdef readonly bint sums_entries, computes_products
 
+    cdef void declare_like(self, Kernel other) noexcept
     cdef void reset(self, Indices rows) noexcept nogil
     cdef int fill(
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
-from ..parallel.pool import Worker
+from ..parallel import Worker
 
 class Kernel:
     n_targets: int
@@ -11,10 +11,15 @@ class Kernel:
     roundoff: memoryview[float]
     suits_float32: bool
     entry_work: int
+    precise_entry_work: int
+    sums_entries: bool
+    computes_products: bool
     def block(
         self, worker: Worker, rows: Indices, precise: bool = True, columns: Indices | None = None
     ) -> NDArray[np.floating]: ...
-    def fill_padded(self, worker: Worker, rows: Indices, columns: Indices, out: Floats) -> None: ...
+    def fill_padded(
+        self, worker: Worker, rows: Indices, columns: Indices, out: NDArray[np.floating]
+    ) -> None: ...
     def matmul(
         self,
         worker: Worker,

@@ -51,8 +51,22 @@ cdef class Kernel:
 
     A kernel to train on is symmetric, and bounds its own rounding: the computed K[i, j] * w is
     within  unit roundoff * roundoff[i] * magnitude[j] * |w|  of the true one, and
-    |K[i, j]| <= magnitude[i] * magnitude[j].
+    |K[i, j]| <= magnitude[i] * magnitude[j]. It also declares:
+
+    suits_float32       Whether those bounds hold in float32.
+    entry_work          What one entry costs, in the unit of `costs`,
+    precise_entry_work  and what it costs in float64.
+    sums_entries        Whether a product takes every entry. The linear kernel's takes none.
+    computes_products   Whether a product computes its entries here, so that keeping them, or
+                        sharing them among machines, would save that work.
     """
+
+    cdef void declare_like(self, Kernel other) noexcept:
+        """Take the shape, the costs and the bounds of a kernel that this one wraps."""
+        self.n_targets, self.n_sources = other.n_targets, other.n_sources
+        self.magnitude, self.roundoff = other.magnitude, other.roundoff
+        self.suits_float32, self.sums_entries = other.suits_float32, other.sums_entries
+        self.entry_work, self.precise_entry_work = other.entry_work, other.precise_entry_work
 
     cdef void reset(self, Indices rows) noexcept nogil:
         """Begin a problem. Until the next one, every target and source is among these rows."""
@@ -72,33 +86,30 @@ cdef class Kernel:
         raise NotImplementedError
 
     cdef double product_work(self, Py_ssize_t n_targets, Py_ssize_t n_sources) noexcept nogil:
-        """Roughly, the multiply-adds in such a call of `accumulate`."""
+        """What such a call of `accumulate` costs."""
         return <double>n_targets * n_sources * self.entry_work
 
     def block(self, Worker worker not None, rows, bint precise=True, columns=None):
         """K[rows, columns], as the solver sees it. The columns default to the rows."""
-        cdef const Loops* loops = loops_for(precise)
-        cdef Indices targets = checked(rows, self.n_targets)
-        cdef Indices sources = checked(rows if columns is None else columns, self.n_sources)
-        cdef Py_ssize_t stride = padded_width(loops, sources.size)
-        out = np.empty((targets.size, stride), dtype=np.float64 if precise else np.float32)
-        cdef void* entries = <void*><size_t>out.ctypes.data
-        with nogil:
-            self.fill(worker, loops, targets, sources, entries, stride)
-        return out[:, :sources.size]
+        columns = rows if columns is None else columns
+        shape = len(rows), padded_width(loops_for(precise), len(columns))
+        out = np.empty(shape, dtype=np.float64 if precise else np.float32)
+        self.fill_padded(worker, rows, columns, out)
+        return out[:, :len(columns)]
 
-    def fill_padded(self, Worker worker not None, rows, columns, double[:, ::1] out):
-        """out = K[rows, columns] in float64, then zeros. Its width must suit the vector loops."""
-        cdef const Loops* loops = loops_for(True)
+    def fill_padded(self, Worker worker not None, rows, columns, out):
+        """out = K[rows, columns] in its precision, then zeros. Its width must suit the loops."""
+        cdef const Loops* loops = loops_for(out.dtype == np.float64)
         cdef Indices targets = checked(rows, self.n_targets)
         cdef Indices sources = checked(columns, self.n_sources)
-        cdef Py_ssize_t width = out.shape[1], i
-        if out.shape[0] != targets.size or width < padded_width(loops, sources.size):
+        cdef Py_ssize_t width = out.shape[1]
+        cdef void* entries = <void*><size_t>out.ctypes.data
+        is_array = out.flags.c_contiguous and out.dtype in (np.float32, np.float64)
+        if not is_array or len(out) != targets.size or width < padded_width(loops, sources.size):
             raise ValueError("The kernel values do not fit `out`.")
         with nogil:
-            self.fill(worker, loops, targets, sources, &out[0, 0], width)
-            for i in range(targets.size):
-                memset(&out[i, 0] + sources.size, 0, (width - sources.size) * sizeof(double))
+            self.fill(worker, loops, targets, sources, entries, width)
+        out[:, sources.size:] = 0
 
     def matmul(
         self,

@@ -1,5 +1,5 @@
 from ..arrays import Floats
-from ..parallel.pool import Worker
+from ..parallel import Worker
 
 class DenseCholesky:
     def __init__(

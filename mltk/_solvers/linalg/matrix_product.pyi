@@ -1,5 +1,5 @@
 from ..arrays import Floats, Indices
-from ..parallel.pool import Worker
+from ..parallel import Worker
 
 def subtract_product(
     worker: Worker,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Floats
-from ..parallel.pool import Worker
+from ..parallel import Worker
 from .matrix_product import subtract_product
 from .triangular import BAND_HEIGHT, PADDING, factorise_square, solve_bands, substitute
 

@@ -1,5 +1,5 @@
 from ..arrays import Floats, Indices
-from ..parallel.pool import Worker
+from ..parallel import Worker
 
 PADDING: int
 BAND_HEIGHT: int

@@ -21,3 +21,8 @@ duals               A signed variable per row. At the optimum of an L2 penalty, 
 cost                What a row's loss is multiplied by: C and its weights.
 curved              Said of a row whose smoothed loss has a second derivative, at its value.
 """
+
+from .task import LinearOptions, LinearTask
+from .training import LinearFit, LinearStart, LinearTrainer
+
+__all__ = ["LinearFit", "LinearOptions", "LinearStart", "LinearTask", "LinearTrainer"]

@@ -2,27 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from ..arrays import Floats
+from ..reporting import Progress
 from .problem import Iterate
 from .task import LinearOptions
 
 PATIENCE = 60  # iterations in which neither objective improves beyond rounding
 ROUNDING = 1e-14
-
-
-class LinearProgress(Protocol):
-    """Follows a fit. Any of the solver's threads may call it."""
-
-    def expect(self, n_problems: int) -> None:
-        """Add this many problems to the total."""
-
-    def on_iteration(self, gap: float) -> None:
-        """Show the relative duality gap of an unfinished problem."""
-
-    def on_solved(self) -> None:
-        """Count one more problem as solved."""
 
 
 class Solution(NamedTuple):
@@ -38,7 +26,7 @@ def converge(
     iterates: Iterator[Iterate],
     certify: Callable[[Floats, Floats], Iterate],
     options: LinearOptions,
-    progress: LinearProgress | None,
+    progress: Progress | None,
 ) -> Solution:
     """Follow a solver until its gap, recomputed from scratch, is within `tol`.
 
@@ -47,7 +35,7 @@ def converge(
     primal = dual = iterate = next(iterates)
     if not math.isfinite(iterate.objective + iterate.gap):
         raise OverflowError
-    n_iter = last_progress = 0
+    n_iter, last_progress, share_done = 0, 0, 0.0
     while True:
         if iterate.relative_gap <= options.tol:
             final = iterate if iterate.is_certified else certify(iterate.w, iterate.duals)
@@ -58,7 +46,9 @@ def converge(
             final = certify(primal.w, dual.duals)
             break
         if progress is not None:
-            progress.on_iteration(iterate.relative_gap)
+            step = max(0, _share_done(iterate.relative_gap, options.tol) - share_done)
+            share_done += step
+            progress.advance(step, f"duality gap={iterate.relative_gap:.2g}")
         iterate, n_iter = next(iterates), n_iter + 1
         primal_gain = primal.objective - iterate.objective
         dual_gain = dual.gap - iterate.gap + (iterate.objective - dual.objective)
@@ -67,7 +57,12 @@ def converge(
         primal = iterate if primal_gain > 0 else primal
         dual = iterate if 0 < dual_gain < math.inf else dual
     if progress is not None:
-        progress.on_solved()
+        progress.advance(1 - share_done)
     # No objective is negative, so the gap never exceeds the objective itself.
     gap = final.relative_gap if final.relative_gap < 1 else 1.0
     return Solution(final.w, final.duals if options.keeps_duals else None, gap, n_iter)
+
+
+def _share_done(gap: float, tol: float) -> float:
+    """The relative gap falls from 1 to `tol` at a fairly steady rate."""
+    return math.log(gap) / math.log(tol) if 0 < tol < gap < 1 else 0

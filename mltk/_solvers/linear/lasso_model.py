@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..linalg import DenseCholesky
-from ..parallel.pool import Worker
+from ..parallel import Worker
 from .design import Design, dot
 from .lasso_sweeps import sweep_columns, sweep_matrix
 from .products import row_products

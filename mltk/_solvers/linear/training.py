@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Indices, Matrix
-from ..parallel.pool import ThreadPool, Worker
-from ..parallel.threads import run_jobs, useful_threads
-from ..report import Failure
+from ..parallel import ThreadPool, Worker, run_jobs, useful_threads
+from ..reporting import Failure, Progress
 from .column_gram import ColumnGram
-from .convergence import LinearProgress, Solution, converge
+from .convergence import Solution, converge
 from .crammer_singer import JointProblem, joint_steps
 from .design import Design
 from .dual_descent import descent_rounds
@@ -46,9 +45,8 @@ class LinearFit:
         cause = "rounding in float64 is larger than tol. Rescale the features, lower C or raise tol"
         if self.n_iter[worst] >= self.options.max_iter:
             cause = "it reached max_iter. Raise max_iter, scale the features or lower C"
-        where = f" on {n_failed} of {len(self.gaps)} sub-problems" if len(self.gaps) > 1 else ""
-        reached = f"a relative duality gap of {self.gaps[worst]:.3g} (tol={self.options.tol:g})"
-        return Failure(f"The solver terminated early{where}, at {reached}, because {cause}.", cause)
+        reached = f"at a relative duality gap of {self.gaps[worst]:.3g} (tol={self.options.tol:g})"
+        return Failure.among(int(n_failed), len(self.gaps), reached, cause)
 
 
 class LinearStart(NamedTuple):
@@ -69,7 +67,7 @@ class LinearTrainer:
         self.columns = transposed(design) if task.is_l1 and not is_narrow(design) else None
 
     def train(
-        self, C: float, init: LinearStart | None = None, progress: LinearProgress | None = None
+        self, C: float, init: LinearStart | None = None, progress: Progress | None = None
     ) -> LinearFit:
         """Solve each of the task's problems. A start of another shape is ignored."""
         task, design, shared = self.task, self.design, None

@@ -3,6 +3,7 @@ from cpython.pythread cimport PyThread_type_lock
 from .memory cimport WorkArea
 
 cdef extern from "parallel/atomics.h" nogil:
+    double seconds_now()
     ctypedef int atomic_int
     ctypedef Py_ssize_t atomic_ptrdiff_t
 
@@ -43,10 +44,11 @@ cdef class Worker:
     cdef WorkArea scratch            # for one chunk of any worker's loop
     cdef WorkArea workspace          # for what this worker shares with its helpers
     cdef double last_signal_check
+    cdef double shared_seconds       # the time so far in loops that other threads can join
 
     cdef int run(self, Loop loop) except -1 nogil
     cdef int help_or_sleep(self) except -1 nogil
-    cdef int poll(self) except -1 nogil
+    cpdef int poll(self) except -1 nogil
     cdef int _run_chunks(self, WorkerSlot* slot, char* scratch) except -1 nogil
     cdef int _join(self, WorkerSlot* slot) except -1 nogil
     cdef void _sleep(self, long microseconds) noexcept nogil

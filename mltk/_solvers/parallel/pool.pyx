@@ -28,13 +28,19 @@ cdef extern from "parallel/atomics.h" nogil:
     Py_ssize_t atomic_exchange(...)
     Py_ssize_t atomic_fetch_add(...)
     void atomic_store(...)
-    double seconds_now()
     void relax()
 
 cdef double SPIN_SECONDS = 200e-6
 cdef double SIGNAL_SECONDS = 0.05
 cdef long IDLE_SLEEP_MICROSECONDS = 20_000
 cdef long STRAGGLER_SLEEP_MICROSECONDS = 50
+
+
+cdef inline bint wake_if_asleep(WorkerSlot* slot) noexcept nogil:
+    if not (atomic_load(&slot.is_asleep) and atomic_exchange(&slot.is_asleep, 0)):
+        return False
+    PyThread_release_lock(slot.wakeup)
+    return True
 
 
 class Cancelled(BaseException):
@@ -86,9 +92,7 @@ cdef class ThreadPool:
         """Wake up to `count` sleeping workers."""
         cdef WorkerSlot* slot = self.slots
         while count > 0 and slot < self.slots + self.size:
-            if atomic_load(&slot.is_asleep) and atomic_exchange(&slot.is_asleep, 0):
-                PyThread_release_lock(slot.wakeup)
-                count -= 1
+            count -= wake_if_asleep(slot)
             slot += 1
 
 
@@ -129,13 +133,17 @@ cdef class Worker:
         cdef char* scratch = reserve(&self.scratch, loop.scratch_bytes)
         self.slot.loop = loop
         atomic_store(&self.slot.next_chunk, 0)
-        if loop.n_chunks > 1:
-            atomic_store(&self.slot.is_open, 1)
-            self.pool.wake(loop.n_chunks - 1)
+        if loop.n_chunks <= 1:
+            self._run_chunks(self.slot, scratch)
+            return 0
+        self.shared_seconds -= seconds_now()
+        atomic_store(&self.slot.is_open, 1)
+        self.pool.wake(loop.n_chunks - 1)
         try:
             self._run_chunks(self.slot, scratch)
         finally:
             self._close_loop()
+            self.shared_seconds += seconds_now()
         return 0
 
     cdef int help_or_sleep(self) except -1 nogil:
@@ -148,7 +156,7 @@ cdef class Worker:
             self._sleep(STRAGGLER_SLEEP_MICROSECONDS)
         return self.poll()
 
-    cdef int poll(self) except -1 nogil:
+    cpdef int poll(self) except -1 nogil:
         """Raise if the work should stop. Every long computation calls this often."""
         if atomic_load(&self.pool.is_shut_down) or atomic_load(&self.pool.cancel.is_set):
             with gil:
@@ -185,7 +193,8 @@ cdef class Worker:
                 if found_work:
                     atomic_store(&slot.is_open, 0)
         finally:
-            atomic_fetch_add(&slot.n_helpers, -1)
+            if atomic_fetch_add(&slot.n_helpers, -1) == 1:
+                wake_if_asleep(slot)  # its owner may be waiting for this last helper
         return found_work
 
     cdef void _close_loop(self) noexcept nogil:

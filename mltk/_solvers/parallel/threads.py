@@ -6,15 +6,13 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
+from .. import costs
 from .cores import spread, usable_cores
 from .limits import share_of_cores
 from .pool import Cancelled, CancelToken, ThreadPool, Worker
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-# Starting a thread costs about as much as this many multiply-adds.
-WORK_PER_THREAD = 4_000_000
 
 
 class Scope(NamedTuple):
@@ -42,6 +40,11 @@ def thread_scope(n_threads: int | None, cancel: CancelToken | None = None) -> It
         _scope.reset(token)
 
 
+def current_cancel_token() -> CancelToken:
+    """The token of the enclosing `thread_scope`, or else one that nobody can cancel."""
+    return _scope.get().cancel or CancelToken()
+
+
 def default_thread_count() -> int:
     """The threads of a fit whose `n_threads` is None.
 
@@ -51,24 +54,21 @@ def default_thread_count() -> int:
     return _scope.get().n_threads or share_of_cores(usable_cores().n_usable)
 
 
-def useful_threads(n_threads: int | None, multiply_adds: float) -> int:
+def useful_threads(n_threads: int | None, work: float) -> int:
     """How many of the allowed threads are worth starting for this much work."""
-    worthwhile = int(multiply_adds / WORK_PER_THREAD)
+    worthwhile = int(work / costs.START_THREAD)
     return min(n_threads or default_thread_count(), worthwhile) if worthwhile > 1 else 1
 
 
 def run_jobs(
-    function: Callable[[Job, Worker], Result],
-    jobs: Sequence[Job],
-    n_threads: int,
-    cancel: CancelToken | None = None,
+    function: Callable[[Job, Worker], Result], jobs: Sequence[Job], n_threads: int
 ) -> list[Result]:
     """Call `function` on each job, taking them in order, and return the results in that order.
 
     Threads without a job help with the loops of those that have one. The first exception, Ctrl-C
     included, stops them all.
     """
-    cancel = cancel or _scope.get().cancel or CancelToken()
+    cancel = current_cancel_token()
     cancel.check()
     pool = ThreadPool(n_threads, cancel)
     if n_threads == 1:
@@ -113,6 +113,11 @@ def run_jobs(
         raise errors[0]
     cancel.check()
     return [results[index] for index in range(len(jobs))]
+
+
+def run_job(function: Callable[[Worker], Result], n_threads: int | None, work: float) -> Result:
+    """Call `function` once, with as many of the allowed threads helping as its work is worth."""
+    return run_jobs(lambda _, worker: function(worker), [None], useful_threads(n_threads, work))[0]
 
 
 def _start(threads: Sequence[threading.Thread]) -> None:

@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from twins import classification, kernel_matrix, violation_at
+from twins import KernelFunction, classification, kernel_matrix, solver_of, violation_at
 
-from mltk._solvers import Cancelled, CancelToken
-from mltk._solvers.dual.decomposition import Solver
-from mltk._solvers.dual.problem import Outcome, Settings
-from mltk._solvers.interior.hessians import DenseHessian
-from mltk._solvers.kernels.functions import KernelFunction
+from mltk._solvers.dual import Outcome
+from mltk._solvers.dual.interior.hessians import DenseHessian
+from mltk._solvers.parallel import Cancelled, CancelToken
 from mltk._solvers.parallel.budget import MemoryBudget
 from mltk._solvers.parallel.pool import ThreadPool, Worker
 
@@ -18,7 +16,7 @@ def solver_for(worker, function, C, n_rows=700, limit=2**27, **settings):
     X, problem = classification(n_rows, C=C)
     X = np.random.default_rng(0).permutation(X)
     budget = MemoryBudget(limit)
-    solver = Solver(problem, function.gram(X).centred, Settings(budget=budget, **settings), worker)
+    solver = solver_of(problem, function.gram(X).centred, worker, budget=budget, **settings)
 
     def violation():
         return violation_at(problem, kernel_matrix(function, X, X), np.array(solver.variables.beta))
@@ -29,7 +27,7 @@ def solver_for(worker, function, C, n_rows=700, limit=2**27, **settings):
 @pytest.mark.parametrize(("function", "C"), [(POLY, 1e4), (RBF, 1e7), (RBF, 1e8)])
 def test_a_hard_problem_is_certified_after_few_rounds(worker, function, C):
     solver, _, violation = solver_for(worker, function, C)
-    assert solver.run() is Outcome.CERTIFIED
+    assert solver.solve() == Outcome.CERTIFIED
     assert 1 <= solver.fallback.n_rounds <= 2
     assert violation() <= 1e-3
 
@@ -37,13 +35,13 @@ def test_a_hard_problem_is_certified_after_few_rounds(worker, function, C):
 @pytest.mark.parametrize("C", [1, 100])
 def test_an_ordinary_problem_takes_no_round(worker, C):
     solver, _, _ = solver_for(worker, RBF, C, n_rows=2000)
-    assert solver.run() is Outcome.CERTIFIED
+    assert solver.solve() == Outcome.CERTIFIED
     assert solver.fallback.n_rounds == 0
 
 
 def test_a_small_memory_limit_gives_rounds_on_part_of_the_rows(worker):
     solver, budget, violation = solver_for(worker, RBF, 1e8, limit=2**20, max_block_size=256)
-    assert solver.run() is Outcome.CERTIFIED
+    assert solver.solve() == Outcome.CERTIFIED
     assert solver.fallback.n_rounds
     assert 0.9 * 2**20 < budget.peak <= 2**20
     assert violation() <= 1e-3
@@ -60,7 +58,7 @@ def test_a_round_stops_when_cancelled_and_returns_its_memory(monkeypatch):
     monkeypatch.setattr(DenseHessian, "factorise", cancel_and_factorise)
     solver, budget, _ = solver_for(Worker(ThreadPool(1, cancel), 0), RBF, 1e8)
     with pytest.raises(Cancelled):
-        solver.run()
+        solver.solve()
     assert sizes == [700]
     with budget.held(budget.limit, Worker(ThreadPool(1, cancel), 0)):  # waiting would raise
         assert budget.peak == budget.limit

@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from twins import general, groups_of, kernel_matrix, smo_steps, violation_at
+from twins import (
+    KernelFunction,
+    Problem,
+    general,
+    groups_of,
+    kernel_matrix,
+    smo_steps,
+    solver_of,
+    violation_at,
+)
 
-from mltk._solvers.dual.decomposition import Solver
-from mltk._solvers.dual.problem import Outcome, Problem, Settings
-from mltk._solvers.kernels.functions import KernelFunction
+from mltk._solvers.dual import Outcome
 
 
 @pytest.mark.parametrize("n_groups", [1, 2])
@@ -16,8 +23,8 @@ def test_a_valley_in_which_pair_steps_zigzag_is_solved(level, worker, degree, n_
     lower, upper, start = 1e5 * boxes.lower, 1e5 * boxes.upper, 1e5 * boxes.start
     sums = tuple(np.bincount(groups_of(boxes), start))
     problem = Problem(boxes.rows, boxes.linear, lower, upper, sums, boxes.groups, start)
-    solver = Solver(problem, function.gram(X).centred, Settings(max_steps=5000), worker)
-    assert solver.run() is Outcome.CERTIFIED
+    solver = solver_of(problem, function.gram(X).centred, worker, max_steps=5000)
+    assert solver.solve() == Outcome.CERTIFIED
 
     K, beta = kernel_matrix(function, X, X), np.array(solver.variables.beta)
     assert violation_at(problem, K, beta) <= 1e-3

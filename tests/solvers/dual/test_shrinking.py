@@ -6,17 +6,18 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_classification
 from twins import (
     KERNELS,
+    KernelFunction,
+    Problem,
     classification,
     general,
     gradient_at,
     kernel_matrix,
+    solver_of,
     started,
     violation_at,
 )
 
-from mltk._solvers.dual.decomposition import Solver
-from mltk._solvers.dual.problem import Outcome, Problem, Settings
-from mltk._solvers.kernels.functions import KernelFunction
+from mltk._solvers.dual import Outcome
 
 # Every problem here has unequal bounds, and the polynomial kernel's diagonal is not constant.
 PROBLEMS = {
@@ -28,7 +29,7 @@ PROBLEMS = {
 
 def prepare(worker, X, problem, name, **settings):
     function = KERNELS[name]
-    solver = Solver(problem, function.gram(X).centred, Settings(**settings), worker)
+    solver = solver_of(problem, function.gram(X).centred, worker, **settings)
     return solver, kernel_matrix(function, X, X)
 
 
@@ -81,7 +82,7 @@ def test_a_wrongly_dropped_variable_comes_back(worker):
     assert list(dropped(solver)) == [2, 3]
     assert violation_at(problem, K, np.array(solver.variables.beta)) > 1
 
-    assert solver.run() is Outcome.CERTIFIED
+    assert solver.solve() == Outcome.CERTIFIED
     assert solver.variables.beta[2] > 0
     assert violation_at(problem, K, np.array(solver.variables.beta)) <= 1e-9
 
@@ -93,7 +94,7 @@ def test_shrinking_does_not_change_the_optimum(worker, kind, name):
     gradients = []
     for shrinking in (True, False):
         solver, K = prepare(worker, X, problem, name, tol=1e-8, shrinking=shrinking)
-        assert solver.run() is Outcome.CERTIFIED
+        assert solver.solve() == Outcome.CERTIFIED
         # The gradient is unique at the optimum even where the variables are not.
         gradients.append(gradient_at(problem, K, np.array(solver.variables.beta)))
     assert_allclose(*gradients, atol=1e-6)
@@ -104,7 +105,7 @@ def test_a_smooth_kernel_takes_few_rounds(worker):
     X, y = make_classification(8000, 4, flip_y=0.2, random_state=0)
     problem = Problem(np.arange(len(y)), 2.0 * y - 1, y - 1.0, y + 0.0)
     kernel = KernelFunction("rbf", gamma=0.02).gram(X).centred
-    solver = Solver(problem, kernel, Settings(shrinking=False), worker)
+    solver = solver_of(problem, kernel, worker, shrinking=False)
     for _ in range(110):
         if solver.active.measure() > 0.01:
             solver.take_round()
@@ -116,8 +117,8 @@ def test_a_wrong_guess_at_the_support_still_ends_at_the_optimum(worker, n_guesse
     X, problem = classification(900)
     guess = (problem.lower + problem.upper) / 3 * (np.arange(900) * 7 % 900 < n_guessed)
     problem = started(replace(problem, is_support_known=True), guess)
-    solver = Solver(problem, KERNELS["rbf"].gram(X).centred, Settings(), worker)
-    assert solver.run() is Outcome.CERTIFIED
+    solver = solver_of(problem, KERNELS["rbf"].gram(X).centred, worker)
+    assert solver.solve() == Outcome.CERTIFIED
     beta = np.array(solver.variables.beta)
     assert abs(beta.sum()) < 1e-10
     assert violation_at(problem, kernel_matrix(KERNELS["rbf"], X, X), beta) <= 1e-3

@@ -3,10 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from twins import KERNELS, general, kernel_matrix, smo_steps
+from twins import KERNELS, general, kernel_matrix, smo_steps, solver_of
 
-from mltk._solvers.dual.decomposition import Solver
-from mltk._solvers.dual.problem import Outcome, Settings
+from mltk._solvers.dual import Outcome
 
 
 @pytest.mark.parametrize("n_groups", [1, 2])
@@ -19,9 +18,9 @@ def test_pair_steps_match_numpy(level, worker, n_groups, name, size, tolerance):
     lower, upper, start = np.where(is_fixed, 0, [problem.lower, problem.upper, problem.start])
     problem = replace(problem, lower=lower, upper=upper, start=start)
 
-    solver = Solver(problem, KERNELS[name].gram(X).centred, Settings(max_steps=12), worker)
-    assert solver.run() is Outcome.STEP_LIMIT
-    assert solver.n_steps == 12
+    solver = solver_of(problem, KERNELS[name].gram(X).centred, worker, max_steps=12)
+    assert solver.solve() == Outcome.STEP_LIMIT
+    assert solver.stopping.n_steps == 12
     expected = smo_steps(problem, kernel_matrix(KERNELS[name], X, X), 12)
     assert np.count_nonzero(expected != start) > 12
     assert_allclose(solver.variables.beta, expected, atol=tolerance)

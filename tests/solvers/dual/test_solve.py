@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import Bounds, LinearConstraint, minimize
-from twins import KERNELS, general, groups_of, kernel_matrix, violation_at
+from twins import KERNELS, general, groups_of, kernel_matrix, solver_of, violation_at
 
-from mltk._solvers.dual.decomposition import Solver
+from mltk._solvers.dual import Options, Outcome
 from mltk._solvers.dual.formulations import ONLY_PAIR, c_classification
-from mltk._solvers.dual.problem import Outcome, Settings
 from mltk._solvers.dual.solve import solve_all
 
 
@@ -34,8 +33,8 @@ def test_tiny_problems_match_a_general_qp_solver(worker, name, n_groups, seed):
     # With a fixed sum, the terms that centring splits off are linear and constant ones.
     total = sum(problem.sums)
     centred = replace(problem, linear=problem.linear - total * gram.row_terms[problem.rows])
-    solver = Solver(centred, gram.centred, Settings(tol=1e-8), worker)
-    assert solver.run() is Outcome.CERTIFIED
+    solver = solver_of(centred, gram.centred, worker, tol=1e-8)
+    assert solver.solve() == Outcome.CERTIFIED
     objective = solver.gradient.objective() - gram.constant * total**2 / 2
     assert objective == pytest.approx(-oracle.fun, abs=1e-6)
     beta = np.array(solver.variables.beta)
@@ -47,9 +46,9 @@ def test_tiny_problems_match_a_general_qp_solver(worker, name, n_groups, seed):
 @pytest.mark.parametrize("max_block_size", [64, 2048])
 def test_general_problems_end_feasible_and_optimal(level, worker, size, n_groups, max_block_size):
     X, problem = general(size, n_groups, seed=size)
-    settings = Settings(tol=1e-6, max_block_size=max_block_size)
-    solver = Solver(problem, KERNELS["rbf"].gram(X).centred, settings, worker)
-    assert solver.run() is Outcome.CERTIFIED
+    settings = {"tol": 1e-6, "max_block_size": max_block_size}
+    solver = solver_of(problem, KERNELS["rbf"].gram(X).centred, worker, **settings)
+    assert solver.solve() == Outcome.CERTIFIED
     beta, groups = np.array(solver.variables.beta), groups_of(problem)
     assert ((problem.lower <= beta) & (beta <= problem.upper)).all()
     assert_allclose(np.bincount(groups, beta), np.bincount(groups, problem.start), atol=1e-10)
@@ -59,20 +58,6 @@ def test_general_problems_end_feasible_and_optimal(level, worker, size, n_groups
 def test_without_free_variables_the_threshold_is_the_middle_of_the_gap():
     batch = c_classification(np.arange(2), np.arange(3), ONLY_PAIR, np.ones(2), C=0.1)
     batch, gram = replace(batch, linear=np.array([5.0, 1.0])), KERNELS["rbf"].gram(np.zeros((2, 1)))
-    [solutions] = solve_all([(gram, batch)], Settings(), 1e6, 1, None)
+    [solutions] = solve_all(gram, [batch], Options())
     assert solutions.beta.tolist() == [[0.1, -0.1]]
     assert solutions.intercept.tolist() == [2.0]
-
-
-@pytest.mark.parametrize(
-    ("change", "error", "message"),
-    [
-        ({"start": np.full(10, 9.0)}, ValueError, "outside its bounds"),
-        ({"upper": np.ones(9)}, ValueError, "per variable"),
-        ({"rows": np.arange(10)}, IndexError, "no row"),
-    ],
-)
-def test_an_inconsistent_problem_is_refused(worker, change, error, message):
-    X, problem = general(10)
-    with pytest.raises(error, match=message):
-        Solver(replace(problem, **change), KERNELS["rbf"].gram(X).centred, Settings(), worker)

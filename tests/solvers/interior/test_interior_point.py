@@ -1,13 +1,20 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from twins import KERNELS, general, gradient_at, groups_of, kernel_matrix, violation_at
+from twins import (
+    KERNELS,
+    KernelFunction,
+    general,
+    gradient_at,
+    groups_of,
+    kernel_matrix,
+    violation_at,
+)
 
-from mltk._solvers.interior.hessians import DenseHessian, LowRankHessian
-from mltk._solvers.interior.low_rank import kernel_diagonal, pivoted_cholesky
-from mltk._solvers.interior.mehrotra import solve_by_interior_point
-from mltk._solvers.interior.subproblem import Subproblem
-from mltk._solvers.kernels.functions import KernelFunction
+from mltk._solvers.dual.interior.hessians import DenseHessian, LowRankHessian
+from mltk._solvers.dual.interior.low_rank import kernel_diagonal, pivoted_cholesky
+from mltk._solvers.dual.interior.mehrotra import solve_by_interior_point
+from mltk._solvers.dual.interior.subproblem import Subproblem
 
 
 def factor_of(function, X, worker, max_rank):

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from twins import classes, kernel_matrix
+from twins import KernelFunction, Problem, classes, kernel_matrix, solver_of
 
 from mltk._solvers.dual import batch
-from mltk._solvers.kernels.cached_kernel import CachedKernel, cache_bytes_for
-from mltk._solvers.kernels.functions import KernelFunction
+from mltk._solvers.kernels.held.cached_kernel import CachedKernel, cache_bytes_for
 from mltk.svm import SVC, SVR
 
 RBF = KernelFunction("rbf", gamma=0.2)
@@ -20,7 +19,7 @@ def test_held_and_fresh_entries_agree_with_numpy(level, worker, n_bytes, n_slots
     kernel = CachedKernel(inner, 600, n_bytes)
     for _ in range(2):
         rows = rng.permutation(700)[:600]
-        kernel.begin(rows)
+        solver_of(Problem(rows, *np.zeros((3, 600))), kernel, worker)  # this begins a problem
         for n_targets, n_sources in [(600, 37), (90, 300), (0, 5), (300, 1), (200, 600), (600, 9)]:
             targets, sources = rng.choice(rows, n_targets), rng.permutation(rows)[:n_sources]
             weights = rng.normal(size=(1, n_sources))
@@ -39,7 +38,7 @@ def test_only_costly_entries_are_kept():
     narrow, wide = (classes(1000, n_features)[0] for n_features in (20, 400))
     assert not cache_bytes_for(RBF.gram(narrow).centred, 1000, 10**8)
     assert not cache_bytes_for(KernelFunction("linear").gram(wide).centred, 1000, 10**8)
-    assert cache_bytes_for(KernelFunction("poly", 0.01).gram(wide).centred, 1000, 10**6) == 10**6
+    assert cache_bytes_for(KernelFunction("poly", 0.01).gram(wide).centred, 1000, 2**21) == 2**21
 
 
 @pytest.mark.parametrize("estimator", [SVC, SVR])

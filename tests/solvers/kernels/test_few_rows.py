@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from twins import KERNELS, classes, in_domain, kernel_matrix
 
-from mltk._solvers.kernels.few_rows import measures_between
+from mltk._solvers.rows.measures import measures_between
 from mltk.svm import SVC
 
 

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from twins import kernel_matrix
+from twins import KernelFunction, kernel_matrix
 
-from mltk._solvers import KernelFunction
-from mltk._solvers.kernels import integers
-from mltk._solvers.kernels.integer_tiles import IntegerTiler
+from mltk._solvers.kernels.compact import integers
+from mltk._solvers.kernels.compact.integer_tiles import IntegerTiler
 from mltk.compare import kkt_violations
 from mltk.svm import SVC, OneClassSVM
 
@@ -42,8 +41,11 @@ def rbf_for(X):
 
 
 def form_of(kernel):
-    tiler = kernel.tiler
-    return (tiler.integer_targets.bits, tiler.is_exact) if isinstance(tiler, IntegerTiler) else None
+    """The bits of its integers, and whether they serve float64 too, as its costs declare them."""
+    if not isinstance(kernel.tiler, IntegerTiler):
+        return None
+    bits = round(32 * kernel.tiler.work / len(kernel.tiler.targets.centre) / 8) * 8
+    return bits, kernel.precise_entry_work == kernel.entry_work
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])

@@ -4,15 +4,15 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from twins import KERNELS, in_domain, kernel_matrix
 
-from mltk._solvers.kernels import functions
-from mltk._solvers.kernels.tiles import Layout
+from mltk._solvers.kernels import choice
+from mltk._solvers.kernels.tiled.tiles import Layout
 
 
 @pytest.mark.parametrize("name", ["rbf", "poly", "laplacian"])
 @pytest.mark.parametrize(("precise", "tolerance"), [(True, 1e-13), (False, 1e-5)])
 def test_common_and_rare_features_together(level, worker, monkeypatch, name, precise, tolerance):
     """Word frequencies as in text. A row has more common features than are added at once."""
-    monkeypatch.setattr(functions, "choose_layout", lambda X, centre: Layout.INVERTED)
+    monkeypatch.setattr(choice, "layout_costs", lambda X, centre: {Layout.INVERTED: 1})
     rng = np.random.default_rng(0)
     is_present = rng.random((300, 400)) < np.minimum(0.45, 3000 / np.arange(1, 401) ** 2)
     X = in_domain(name, rng.normal(size=(300, 400)) * is_present / 4)

@@ -6,19 +6,18 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from twins import KERNELS, in_domain, kernel_matrix
+from twins import KERNELS, KernelFunction, in_domain, kernel_matrix
 
-from mltk._solvers.kernels import functions
-from mltk._solvers.kernels.functions import KernelFunction
-from mltk._solvers.kernels.layout import centre_of, choose_layout
-from mltk._solvers.kernels.tiles import Layout
+from mltk._solvers.kernels import Usage, choice, choose
+from mltk._solvers.kernels.tiled.tiles import Layout
+from mltk._solvers.rows import centre_of
 
 FLOAT32_ROUNDOFF = 2.0**-24
 
 
 @pytest.fixture(params=list(Layout), ids=lambda layout: layout.name)
 def layout(request, monkeypatch):
-    monkeypatch.setattr(functions, "choose_layout", lambda X, centre: request.param)
+    monkeypatch.setattr(choice, "layout_costs", lambda X, centre: {request.param: 1})
     return request.param
 
 
@@ -160,7 +159,8 @@ def test_layout_and_centre_follow_the_values_not_the_storage(n_features, density
     centre = centre_of(X)
     assert centre[3] == pytest.approx(1000, abs=1)
     assert_array_equal(centre_of(sp.csr_array(X)), centre)
-    assert choose_layout(X, centre) == choose_layout(sp.csr_array(X), centre) == expected
+    for rows_of_X in (X, sp.csr_array(X)):
+        assert choose(KERNELS["rbf"], rows_of_X, Usage()).layout == expected
 
 
 @pytest.mark.parametrize("n_rows", range(1, 8))

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from twins import KERNELS, classes, in_domain, kernel_matrix
+from twins import KERNELS, KernelFunction, classes, in_domain, kernel_matrix
 
-from mltk._solvers import KernelFunction, Usage
-from mltk._solvers.kernels.symmetry import scan
-from mltk._solvers.kernels.whole_matrix import whole_matrix
+from mltk._solvers.kernels import Usage
+from mltk._solvers.kernels.held.symmetry import scan
+from mltk._solvers.kernels.tiled.whole_matrix import whole_matrix
 from mltk.svm import SVC
 
 MB = 1 << 20
@@ -32,16 +32,16 @@ def test_the_whole_matrix_is_exact_between_close_points_far_from_the_rest(worker
 @pytest.mark.parametrize(
     ("shape", "usage", "is_stored"),
     [
-        ((100, 3000), Usage(200 * MB), True),
-        ((500, 20), Usage(200 * MB, n_classes=100), True),
-        ((500, 20), Usage(MB, n_classes=100), False),
-        ((3000, 5), Usage(200 * MB), False),
+        ((100, 3000), Usage(spare_bytes=200 * MB), True),
+        ((500, 20), Usage(spare_bytes=200 * MB, n_classes=100), True),
+        ((500, 20), Usage(spare_bytes=MB, n_classes=100), False),
+        ((3000, 5), Usage(spare_bytes=200 * MB), False),
     ],
 )
 def test_a_matrix_is_stored_if_it_fits_and_pays(shape, usage, is_stored):
     gram = KERNELS["rbf"].gram(classes(*shape)[0], usage)
     assert bool(gram.stored_bytes) == is_stored
-    assert gram.stored_bytes <= usage.cache_bytes
+    assert gram.stored_bytes <= usage.spare_bytes
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

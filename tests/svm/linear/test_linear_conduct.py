@@ -118,8 +118,11 @@ def test_extreme_values_end_in_a_finite_model_or_an_error(variant, n_features):
 def test_ctrl_c_stops_a_fit_and_its_threads(stopped_by_ctrl_c, variant):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(4000, 1000)), rng.integers(50, size=4000)
-    model, before = build(variant, C=1e4, tol=1e-12, n_threads=3), threading.active_count()
-    with stopped_by_ctrl_c(after=0.2):
+    model, before = (
+        build(variant, C=1e4, tol=1e-12, n_threads=3, verbose=1),
+        threading.active_count(),
+    )
+    with stopped_by_ctrl_c():
         model.fit(X, y)
     assert threading.active_count() == before
     assert not hasattr(model, "classes_")

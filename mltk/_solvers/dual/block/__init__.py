@@ -1,0 +1,1 @@
+"""Choose a working set, and optimise it by SMO and Newton steps."""

@@ -1,0 +1,3 @@
+class Stopping:
+    n_steps: int
+    def accuracy(self) -> float: ...

@@ -1,1 +1,0 @@
-"""An interior-point method for the dual problem. `dual/fallback.pyx` decides when it runs."""

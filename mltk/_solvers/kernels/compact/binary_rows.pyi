@@ -1,0 +1,6 @@
+from ..tiled import Points
+
+class BinaryRows:
+    def match(self, other: BinaryRows | None) -> bool: ...
+
+def binary_rows(points: Points) -> BinaryRows | None: ...

@@ -1,0 +1,3 @@
+from ..arrays import Floats, Matrix
+
+def measures_between(X: Matrix, Z: Matrix, name: str) -> Floats: ...
