@@ -65,13 +65,6 @@ def unpatch_sklearn(name: str | Iterable[str] | None = None) -> None:
         del _originals[each]
 
 
-def sklearn_class(name: str) -> Any:
-    """scikit-learn's own class of this name, whether or not it is patched."""
-    import sklearn.svm
-
-    return _originals.get(name) or getattr(sklearn.svm, name)
-
-
 def _replacements(name: str | Iterable[str] | None) -> dict[str, Any]:
     from . import svm
 

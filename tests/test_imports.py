@@ -15,10 +15,10 @@ MAY_IMPORT = {
     "_onnx": {"_solvers"},
     "svm": {"_solvers", "_onnx"},
     "_patch": {"svm"},
-    "io": SVM | {"_patch", "_onnx"},
+    "io": SVM | {"_onnx"},
     "plot": SVM,
     "model_selection": SVM,
-    "compare": SVM | {"_patch"},
+    "compare": SVM,
     "cli": SVM | {"io", "plot", "model_selection", "compare", "__version__"},
     "distributed": SVM | {"__version__"},
     "nn": set(),
@@ -69,8 +69,9 @@ def test_a_layer_imports_only_those_below_it(layer):
     assert paths
     assert reached <= MAY_IMPORT[layer] | {layer}
     assert not [name for name in names if name.startswith("sklearn") and layer == "_solvers"]
-    if layer != "_patch":  # the one way to scikit-learn's SVMs, for comparisons and conversions
-        assert not [name for name in names if name.startswith(("sklearn.svm", "libsvm"))]
+    for path in paths:
+        if module_of(path) not in ("mltk._patch", "mltk.svm._sklearn"):
+            assert not [n for n in imports_of(path) if n.startswith(("sklearn.svm", "libsvm"))]
 
 
 def imported_modules(path):

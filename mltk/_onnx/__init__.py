@@ -11,13 +11,11 @@ decision, multiclass     Its decision values; votes and probabilities from those
 graph                    NumPy's notation for ONNX nodes.
 """
 
-from .columns import Column, columns_of, matrix, positions
+from .columns import columns_of, matrix
 from .converter import convert, parser_for, set_shapes
-from .decision import Hyperplanes
 from .export import checked_graph
 from .outputs import Predictor
 
 __all__ = [
-    "Column", "Hyperplanes", "Predictor", "checked_graph", "columns_of", "convert", "matrix",
-    "parser_for", "positions", "set_shapes",
+    "Predictor", "checked_graph", "columns_of", "convert", "matrix", "parser_for", "set_shapes",
 ]  # fmt: skip

@@ -1,15 +1,16 @@
 """The columns of a table in a graph, and the way to skl2onnx for a step that has no rule here."""
 
+import sys
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import ModelProto, compose, helper
+from onnx import GraphProto, ModelProto, helper, inliner
 from skl2onnx import convert_sklearn
 from skl2onnx.common import data_types as types
 
-from .graph import DOUBLE, FLOAT, STRING, Tensor
+from .graph import DOUBLE, FLOAT, STRING, GraphValue
 
 OPSETS = {"": 20, "ai.onnx.ml": 3}
 INPUT_TYPES = {
@@ -22,12 +23,12 @@ INPUT_TYPES = {
 class Column(NamedTuple):
     """One column of a (n_rows, width) tensor."""
 
-    source: Tensor
+    source: GraphValue
     place: int
     is_text: bool = False
 
 
-def columns_of(source: Tensor, width: int, is_text: bool = False) -> list[Column]:
+def columns_of(source: GraphValue, width: int, is_text: bool = False) -> list[Column]:
     """All the columns of a tensor."""
     return [Column(source, place, is_text) for place in range(width)]
 
@@ -63,9 +64,11 @@ def by_skl2onnx(
     for part in step.get_params().values():
         if hasattr(part, "onnx_parser"):  # skl2onnx looks an inner SVM's class up in a table
             part.onnx_parser()
+    if hasattr(step, "lowercase") and sys.platform == "linux":  # many images lack en_US.UTF-8
+        options = {"locale": "C.UTF-8"}
     has_text = any(each.is_text for each in columns)
     is_mixed = has_text and not all(each.is_text for each in columns)
-    groups = [[each] for each in columns] if is_mixed or hasattr(step, "onnx_parser") else [columns]
+    groups = [[each] for each in columns] if is_mixed else [columns]
     for number in (DOUBLE, FLOAT):
         kinds = [(STRING if group[0].is_text else number, group) for group in groups]
         inputs = [(f"X{j}", INPUT_TYPES[t]([None, len(g)])) for j, (t, g) in enumerate(kinds)]
@@ -88,15 +91,27 @@ def by_skl2onnx(
     raise ValueError(f"{type(step).__name__} cannot be exported to ONNX: {reason}") from cause
 
 
-def _inlined(part: ModelProto, inputs: list[Tensor]) -> list[Tensor]:
+def _inlined(part: ModelProto, inputs: list[GraphValue]) -> list[GraphValue]:
     """Add the nodes of a model that reads these inputs, and return its outputs as matrices."""
     graph = inputs[0].graph
-    body = compose.add_prefix(part, graph.unique_name("step") + "_").graph
+    _add_prefix(body := inliner.inline_local_functions(part).graph, graph.unique_name("step") + "_")
     for given, declared in zip(inputs, body.input, strict=True):
         graph.nodes.append(helper.make_node("Identity", [given.name], [declared.name]))
     graph.nodes += [helper.make_node("Constant", [], [c.name], value=c) for c in body.initializer]
     graph.nodes += body.node
-    return [Tensor(graph, each.name).apply("Flatten") for each in body.output]
+    return [GraphValue(graph, each.name).apply("Flatten") for each in body.output]
+
+
+def _add_prefix(body: GraphProto, prefix: str) -> None:
+    """Rename in place. `onnx.compose` misses the outer names that a subgraph reads."""
+    for each in (*body.input, *body.output, *body.initializer, *body.value_info, *body.node):
+        each.name = each.name and prefix + each.name
+    for node in body.node:
+        for names in (node.input, node.output):
+            names[:] = [name and prefix + name for name in names]
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _add_prefix(attribute.g, prefix)
 
 
 def session_of(model: ModelProto) -> Any:

@@ -13,8 +13,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 
+from .._solvers import LinearModel
 from .decision import decision_values
-from .graph import DOUBLE, FLOAT, Graph, Tensor
+from .graph import DOUBLE, FLOAT, Graph, GraphValue
 from .outputs import output_tensors, output_types
 
 ALIAS = "MltkSVM"
@@ -79,6 +80,12 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     values = decision_values(predictor.model, X, width)
     options = _operator_options(operator)
     results = output_tensors(predictor, options, values)
+    # skl2onnx's one-vs-rest takes a single column from any instance of scikit-learn's LinearSVC.
+    is_member = any(
+        isinstance(e.raw_operator, OneVsRestClassifier) for e in scope.operators.values()
+    )
+    if is_member and isinstance(predictor.model, LinearModel):
+        results[1] = results[1].take([1], axis=1)
     for variable, result in zip(operator.outputs, results, strict=True):
         if isinstance(variable.type, types.FloatTensorType):
             result = result.astype(FLOAT)
@@ -123,7 +130,7 @@ def _operator_options(operator: Any) -> dict[str, Any]:
     return options
 
 
-def _input(graph: Graph, inputs: Any, n_features: int | None) -> tuple[Tensor, int | None]:
+def _input(graph: Graph, inputs: Any, n_features: int | None) -> tuple[GraphValue, int | None]:
     """The rows in float64, and their width if it is known. A DataFrame comes column by column."""
     for each in inputs:
         if isinstance(each.type, types.StringTensorType) or len(each.type.shape or "??") != 2:
@@ -132,5 +139,5 @@ def _input(graph: Graph, inputs: Any, n_features: int | None) -> tuple[Tensor, i
     width = sum(widths) if all(isinstance(each, int) for each in widths) else n_features
     if n_features not in (None, width):
         raise ValueError(f"The input has {width} features, but the SVM has {n_features}.")
-    columns = [Tensor(graph, each.full_name).astype(DOUBLE) for each in inputs]
+    columns = [GraphValue(graph, each.full_name).astype(DOUBLE) for each in inputs]
     return graph.apply("Concat", *columns, axis=1), width

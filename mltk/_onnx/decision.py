@@ -1,13 +1,14 @@
 """Decision values as ONNX nodes: from (n_rows, n_features) to (n_functions, n_rows), in float64."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._solvers import (
     Floats,
+    LinearModel,
     Matrix,
     Model,
     centre_of,
@@ -16,20 +17,13 @@ from .._solvers import (
     renumbered,
     weight_vectors,
 )
-from .graph import DOUBLE, Graph, Tensor
+from .graph import DOUBLE, Graph, GraphValue
 
 MOST_BYTES = 2**31 - 2**24  # a protocol buffer holds less than 2 GiB
 # |x|^2 + |z|^2 - 2 x.z is off by about 1e-16 |z|^2. Up to this gamma |z|^2, float32 hides that.
 LARGEST_EXPANDED = 1e7
-BLOCK_VALUES, LEAST_BLOCK = 1 << 18, 64  # the kernel values in memory at once; the rows
-
-
-class Hyperplanes(NamedTuple):
-    """The linear functions (x - point) @ weights.T + intercept."""
-
-    weights: Matrix
-    intercept: Floats
-    point: Matrix | None = None
+BLOCK_VALUES = 1 << 18  # a block of rows has about this many kernel values
+LEAST_BLOCK = 64  # fewer rows would slow the matrix product
 
 
 def _chi2_terms(x: Any, z: Any) -> Any:
@@ -46,7 +40,7 @@ DISTANCE_TERMS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def decision_values(model: Model | Hyperplanes, X: Any, width: int | None) -> Any:
+def decision_values(model: Model | LinearModel, X: Any, width: int | None) -> Any:
     """The values in LIBSVM's signs. `width` is that of X, where skl2onnx knows it."""
     if isinstance(model, Model) and width is not None:  # a model from a file takes wider rows too
         vectors = model.vectors
@@ -62,24 +56,25 @@ def decision_values(model: Model | Hyperplanes, X: Any, width: int | None) -> An
     return X.graph.map_blocks(block_values, X, max(LEAST_BLOCK, BLOCK_VALUES // (n_terms + 1))).T
 
 
-def _values(model: Model | Hyperplanes, X: Tensor, width: int | None) -> Any:
-    if isinstance(model, Hyperplanes):
+def _values(model: Model | LinearModel, X: GraphValue, width: int | None) -> Any:
+    if isinstance(model, LinearModel):
         return _linear_values(model, X)
     if not model.coef.size:
         zeros = np.zeros((len(model.intercept), 1))
-        return _linear_values(Hyperplanes(zeros, model.intercept), X)
+        return _linear_values(LinearModel(zeros, model.intercept), X)
     if model.function.name == "linear":
         point, intercept = model.origin or (None, model.intercept)
-        return _linear_values(Hyperplanes(weight_vectors(model), intercept, point), X)
+        return _linear_values(LinearModel(weight_vectors(model), intercept), X, point)
     return _weighted_sums(model, _kernel_values(model, X, width)) + model.intercept[:, None]
 
 
-def _linear_values(planes: Hyperplanes, X: Any) -> Any:
-    used, weights = _dense_columns(planes.weights)
+def _linear_values(model: LinearModel, X: Any, point: Matrix | None = None) -> Any:
+    """(x - point) @ weights.T + intercept."""
+    used, weights = _dense_columns(model.weights)
     X = X.take(used, axis=1)
-    if planes.point is not None:
-        X = X - sp.csr_array(planes.point)[:, used].toarray()
-    return _stored(X.graph, weights) @ X.T + planes.intercept[:, None]
+    if point is not None:
+        X = X - sp.csr_array(point)[:, used].toarray()
+    return _stored(X.graph, weights) @ X.T + model.intercept[:, None]
 
 
 def _kernel_values(model: Model, X: Any, width: int | None) -> Any:
@@ -106,7 +101,7 @@ def _distances(X: Any, Z: Floats, measure: str, gamma: float) -> Any:
         if gamma * norms.max() <= LARGEST_EXPANDED:
             X = X - centre
             return norms + (X * X).sum(axis=1) - 2 * ((vectors - centre) @ X.T)
-    # One row at a time, since all the differences at once would take n_features times the memory.
+    # Rows go one by one, since all the differences would take n_features times the memory.
     return X.graph.map_rows(lambda x: DISTANCE_TERMS[measure](x, vectors).sum(axis=1), X).T
 
 

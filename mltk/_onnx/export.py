@@ -9,12 +9,13 @@ from onnx import ModelProto, helper
 from sklearn.utils import _safe_indexing, gen_batches
 
 from .columns import OPSETS, columns_of, session_of
-from .graph import DOUBLE, INT64, STRING, Graph, Tensor
+from .graph import DOUBLE, INT64, STRING, Graph, GraphValue
 from .outputs import labels_of
 from .wrappers import answers
 
-TOLERANCE = 1e-4  # of the largest value, since skl2onnx computes some steps in float32
+TOLERANCE = 1e-4  # this share of the largest value allows for skl2onnx's steps in float32
 BATCH_VALUES = 1 << 22  # the entries of X that the check holds as a dense array at once
+IR_VERSION = 9  # the oldest version of the format that has opset 20
 METHODS = {"probabilities": "predict_proba", "scores": "decision_function"}
 
 
@@ -55,7 +56,7 @@ def _graph(model: Any, X: Any, predicted: Any) -> ModelProto:
     for name, rows in feeds.items():
         onnx_type = helper.np_dtype_to_tensor_dtype(rows.dtype)
         inputs.append(helper.make_tensor_value_info(name, onnx_type, [None, rows.shape[1]]))
-        columns[name] = columns_of(Tensor(graph, name), rows.shape[1], onnx_type == STRING)
+        columns[name] = columns_of(GraphValue(graph, name), rows.shape[1], onnx_type == STRING)
     order = getattr(model, "feature_names_in_", feeds) if hasattr(X, "columns") else feeds
     # A ColumnTransformer takes its columns by name, and does without those that it drops.
     found = answers(model, [each for name in order for each in columns.get(name, [None])])
@@ -73,9 +74,12 @@ def _graph(model: Any, X: Any, predicted: Any) -> ModelProto:
         name += "_" * (name in feeds)
         graph.nodes.append(helper.make_node("Identity", [result.name], [name]))
         outputs.append(helper.make_tensor_value_info(name, onnx_type, [None] * ndim))
-    opsets = [helper.make_opsetid(*each) for each in OPSETS.items()]
+    domains = {each.domain: 1 for each in graph.nodes} | OPSETS  # a tokenizer is onnxruntime's own
+    opsets = [helper.make_opsetid(*each) for each in domains.items()]
     body = helper.make_graph(graph.nodes, type(model).__name__, inputs, outputs)
-    return helper.make_model_gen_version(body, opset_imports=opsets, producer_name="mltk")
+    return helper.make_model(
+        body, opset_imports=opsets, ir_version=IR_VERSION, producer_name="mltk"
+    )
 
 
 def _compare(model: Any, X: Any, results: dict[str, Any]) -> None:

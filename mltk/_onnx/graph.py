@@ -11,7 +11,7 @@ from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 BOOL, INT64, STRING = TensorProto.BOOL, TensorProto.INT64, TensorProto.STRING
 FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
-# Not MatMul, which older onnxruntimes fuse with a transpose into an operator that lacks float64.
+# Products use Gemm: older onnxruntimes fuse MatMul into an operator that lacks float64.
 OPERATORS = {
     "absolute": "Abs", "add": "Add", "divide": "Div", "exp": "Exp", "greater": "Greater",
     "invert": "Not", "less": "Less", "matmul": "Gemm", "multiply": "Mul", "negative": "Neg",
@@ -34,23 +34,25 @@ class Graph:
     unique_name: Callable[[str], str]
     nodes: list[NodeProto] = field(default_factory=list)
 
-    def apply(self, operator: str, *inputs: Any, **attributes: Any) -> "Tensor":
-        """Add a node with one output. An input that is not a `Tensor` becomes a constant."""
+    def apply(self, operator: str, *inputs: Any, **attributes: Any) -> "GraphValue":
+        """Add a node with one output. An input that is not a `GraphValue` becomes a constant."""
         return self._add(operator, inputs, 1, attributes)[0]
 
-    def constant(self, value: ArrayLike) -> "Tensor":
+    def constant(self, value: ArrayLike) -> "GraphValue":
         """A tensor of these values, in their own type."""
         return self.apply("Constant", value=numpy_helper.from_array(np.asarray(value)))
 
     def map_rows(
-        self, function: Callable[["Tensor"], "Tensor"], X: "Tensor", ndim: int = 1
-    ) -> "Tensor":
+        self, function: Callable[["GraphValue"], "GraphValue"], X: "GraphValue", ndim: int = 1
+    ) -> "GraphValue":
         """Stack function(row) over the first axis of X. Both have `ndim` axes, in float64."""
         form = [(DOUBLE, [None] * ndim)]
         body = self._subgraph(lambda row: [function(row)], form, form)
         return self.apply("Scan", X, body=body, num_scan_inputs=1)
 
-    def map_blocks(self, function: Callable[[Any], "Tensor"], X: "Tensor", most_rows: int) -> Any:
+    def map_blocks(
+        self, function: Callable[[Any], "GraphValue"], X: "GraphValue", most_rows: int
+    ) -> Any:
         """Join function(block) over equal blocks of rows. Each result has a row per row of X."""
         n_rows = X.apply("Shape").take([0])
         least = n_rows.apply("Max", np.int64(1))  # onnxruntime cannot scan an empty tensor
@@ -67,8 +69,8 @@ class Graph:
         return results.apply("Flatten", axis=2).apply("Slice", zero, n_rows)
 
     def loop(
-        self, most_steps: int, step: Callable[..., Sequence["Tensor"]], *state: "Tensor"
-    ) -> list["Tensor"]:
+        self, most_steps: int, step: Callable[..., Sequence["GraphValue"]], *state: "GraphValue"
+    ) -> list["GraphValue"]:
         """Repeat `go_on, *state = step(index, *state)`, and return the last float64 state."""
         carried = [(BOOL, ()), *[(DOUBLE, None)] * len(state)]
         body = self._subgraph(lambda i, _, *now: step(i, *now), [(INT64, ()), *carried], carried)
@@ -76,20 +78,20 @@ class Graph:
 
     def _add(
         self, operator: str, inputs: Sequence[Any], n_outputs: int, attributes: dict[str, Any]
-    ) -> list["Tensor"]:
+    ) -> list["GraphValue"]:
         names = [
-            (each if isinstance(each, Tensor) else self.constant(each)).name for each in inputs
+            (each if isinstance(each, GraphValue) else self.constant(each)).name for each in inputs
         ]
         outputs = [self.unique_name(f"svm_{operator}_{len(self.nodes)}") for _ in range(n_outputs)]
         self.nodes.append(helper.make_node(operator, names, outputs, outputs[0], **attributes))
-        return [Tensor(self, name) for name in outputs]
+        return [GraphValue(self, name) for name in outputs]
 
     def _subgraph(
-        self, function: Callable[..., Sequence["Tensor"]], inputs: list[Any], outputs: list[Any]
+        self, function: Callable[..., Sequence["GraphValue"]], inputs: list[Any], outputs: list[Any]
     ) -> GraphProto:
         """The nodes that a function adds, given the (type, shape) of its arguments and results."""
         start = len(self.nodes)
-        arguments = [Tensor(self, self.unique_name("svm_argument")) for _ in inputs]
+        arguments = [GraphValue(self, self.unique_name("svm_argument")) for _ in inputs]
         results = function(*arguments)
         self.nodes, nodes = self.nodes[:start], self.nodes[start:]
         ends = (
@@ -99,48 +101,48 @@ class Graph:
         return helper.make_graph(nodes, self.unique_name("svm_body"), next(ends), next(ends))
 
 
-def _divided_up(count: "Tensor", divisor: Any) -> "Tensor":
+def _divided_up(count: "GraphValue", divisor: Any) -> "GraphValue":
     return count.apply("Add", divisor).apply("Sub", np.int64(1)).apply("Div", divisor)
 
 
-class Tensor(NDArrayOperatorsMixin):
+class GraphValue(NDArrayOperatorsMixin):
     """A named value in a graph. Arithmetic on it adds nodes, and takes numbers as float64."""
 
     def __init__(self, graph: Graph, name: str) -> None:
         self.graph, self.name = graph, name
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> "Tensor":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> "GraphValue":
         if compound := COMPOUNDS.get(ufunc.__name__):
             return compound(*inputs)  # type: ignore[no-any-return]
         operands = (
-            each if isinstance(each, Tensor) else np.asarray(each, float) for each in inputs
+            each if isinstance(each, GraphValue) else np.asarray(each, float) for each in inputs
         )
         return self.graph.apply(OPERATORS[ufunc.__name__], *operands)
 
-    def apply(self, operator: str, *others: Any, **attributes: Any) -> "Tensor":
+    def apply(self, operator: str, *others: Any, **attributes: Any) -> "GraphValue":
         """The result of an operator whose first input is this tensor."""
         return self.graph.apply(operator, self, *others, **attributes)
 
     @property
-    def T(self) -> "Tensor":
+    def T(self) -> "GraphValue":
         """The transposed matrix."""
         return self.apply("Transpose", perm=[1, 0])
 
-    def astype(self, onnx_type: int) -> "Tensor":
+    def astype(self, onnx_type: int) -> "GraphValue":
         """The same values in another of ONNX's element types."""
         return self.apply("Cast", to=onnx_type)
 
-    def take(self, indices: Any, axis: int = 0) -> "Tensor":
+    def take(self, indices: Any, axis: int = 0) -> "GraphValue":
         """As `numpy.take`."""
-        indices = indices if isinstance(indices, Tensor) else np.asarray(indices, np.int64)
+        indices = indices if isinstance(indices, GraphValue) else np.asarray(indices, np.int64)
         return self.apply("Gather", indices, axis=axis)
 
-    def sum(self, axis: int) -> "Tensor":
+    def sum(self, axis: int) -> "GraphValue":
         """As `numpy.sum`."""
         if self.graph.opset < 13:
             return self.apply("ReduceSum", axes=[axis], keepdims=0)
         return self.apply("ReduceSum", np.array([axis], np.int64), keepdims=0)
 
-    def argmax(self) -> "Tensor":
+    def argmax(self) -> "GraphValue":
         """The first largest along axis 0."""
         return self.apply("ArgMax", axis=0, keepdims=0)

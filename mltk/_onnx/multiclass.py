@@ -7,7 +7,7 @@ import numpy as np
 from .._solvers import Indices, Model, pairs_in_order
 from .graph import DOUBLE
 
-LEAST_PROBABILITY = 1e-7  # of a class in a pair, as in LIBSVM
+LEAST_PROBABILITY = 1e-7  # LIBSVM gives no class in a pair less than this
 
 
 def winners(model: Model, values: Any) -> Any:
@@ -21,7 +21,8 @@ def winners(model: Model, values: Any) -> Any:
 def one_vs_rest_scores(values: Any, n_classes: int, first_wins: Any = None) -> Any:
     """The votes, plus the class's summed margins squeezed into (-1/3, 1/3) to order ties."""
     margins = _signed_sums(values, n_classes)
-    return _count_votes(first_wins or ~(values < 0), n_classes) + margins / (3 * (abs(margins) + 1))
+    first_wins = ~(values < 0) if first_wins is None else first_wins
+    return _count_votes(first_wins, n_classes) + margins / (3 * (abs(margins) + 1))
 
 
 def _count_votes(first_wins: Any, n_classes: int) -> Any:

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from skl2onnx.common import data_types as types
 
-from .._solvers import Model
+from .._solvers import LinearModel, Model
 from . import multiclass
-from .decision import Hyperplanes
-from .graph import DOUBLE, FLOAT, INT64, Tensor
+from .graph import DOUBLE, FLOAT, INT64, GraphValue
 
 # With two classes, each gets a column of scores, as skl2onnx's meta-estimators expect.
 BINARY_SIGNS = [[-1], [1]]
@@ -21,12 +20,11 @@ TINY = np.finfo(float).tiny
 class Predictor:
     """Decision functions, and the settings by which an estimator turns them into outputs.
 
-    A classifier's `Model` is one-vs-one, and its `Hyperplanes` are one-vs-rest.
+    A classifier's `Model` is one-vs-one, and its `LinearModel` is one-vs-rest.
     """
 
-    model: Model | Hyperplanes
+    model: Model | LinearModel
     n_features: int | None
-    classes: NDArray[Any] | None = None
     has_probabilities: bool = False
     scores_pairs: bool = False
     breaks_ties: bool = False
@@ -44,9 +42,9 @@ def output_types(predictor: Predictor, options: dict[str, Any], X: Any) -> list[
     real = types.DoubleTensorType if is_double else types.FloatTensorType
     if predictor.is_one_class:
         return [("label", types.Int64TensorType([n_rows, 1])), ("scores", real([n_rows, 1]))]
-    if predictor.classes is None:
+    if predictor.model.classes is None:
         return [("variable", real([n_rows, 1]))]
-    labels = labels_of(predictor.classes, options["nocl"])
+    labels = labels_of(predictor.model.classes, options["nocl"])
     is_text, n_columns = labels.dtype == object, len(labels)
     label = types.StringTensorType if is_text else types.Int64TensorType
     if zipmap := _zipmap(predictor, options):
@@ -61,15 +59,15 @@ def output_types(predictor: Predictor, options: dict[str, Any], X: Any) -> list[
     return outputs + [("class_labels", label([len(labels)]))] * options["output_class_labels"]
 
 
-def output_tensors(predictor: Predictor, options: dict[str, Any], values: Any) -> list[Tensor]:
+def output_tensors(predictor: Predictor, options: dict[str, Any], values: Any) -> list[GraphValue]:
     """The tensor of each output, from the decision values."""
     model, graph = predictor.model, values.graph
     if isinstance(model, Model) and predictor.is_one_class:
         is_inside = values > (-TINY if model.boundary_is_inside else 0)  # NaN is outside
         return [(2 * is_inside.astype(DOUBLE) - 1).T.astype(INT64), values.T]
-    if predictor.classes is None:
+    if predictor.model.classes is None:
         return [values.T]
-    labels = labels_of(predictor.classes, options["nocl"])
+    labels = labels_of(predictor.model.classes, options["nocl"])
     winners, scores = (
         winners_of(predictor, values),
         scores_of(predictor, values, _gives_probabilities(predictor, options)),
@@ -87,7 +85,7 @@ def output_tensors(predictor: Predictor, options: dict[str, Any], values: Any) -
 def winners_of(predictor: Predictor, values: Any) -> Any:
     """Each row's position in the classes."""
     model, is_binary = predictor.model, len(predictor.model.intercept) == 1
-    if isinstance(model, Hyperplanes):
+    if isinstance(model, LinearModel):
         return (values * BINARY_SIGNS if is_binary else values).argmax()
     if predictor.breaks_ties and not is_binary:
         return multiclass.one_vs_rest_scores(values, model.n_classes).argmax()
@@ -97,7 +95,7 @@ def winners_of(predictor: Predictor, values: Any) -> Any:
 def scores_of(predictor: Predictor, values: Any, as_probabilities: bool) -> Any:
     """The probabilities, or what `decision_function` gives."""
     model, is_binary = predictor.model, len(predictor.model.intercept) == 1
-    if isinstance(model, Hyperplanes):
+    if isinstance(model, LinearModel):
         return values * BINARY_SIGNS if is_binary else values
     if as_probabilities:
         return multiclass.probabilities(model, values)

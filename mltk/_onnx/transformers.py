@@ -19,7 +19,7 @@ def transformed(step: Any, X: list[Column]) -> list[Column]:
     if step in (None, "passthrough") or hasattr(step, "fit_resample"):
         return X
     match step:
-        case object(onnx_columns=own_rule):
+        case object(onnx_columns=own_rule):  # the command's steps translate themselves
             return own_rule(X)  # type: ignore[no-any-return]
         case FrozenEstimator():
             return transformed(step.estimator, X)

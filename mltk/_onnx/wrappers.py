@@ -57,29 +57,28 @@ def _svm(svm: Any, X: list[Column]) -> Answers:
     values = decision_values(svm.model, matrix(X), len(X))
     if svm.is_one_class:
         return Answers(output_tensors(svm, {}, values)[0].T.astype(DOUBLE), scores=values)
-    if svm.classes is None:
+    if svm.model.classes is None:
         return Answers(values)
     probabilities = scores_of(svm, values, True) if svm.has_probabilities else None
     predicted = _as_row(winners_of(svm, values))
-    return Answers(predicted, svm.classes, scores_of(svm, values, False), probabilities)
+    return Answers(predicted, svm.model.classes, scores_of(svm, values, False), probabilities)
 
 
 def _other(model: Any, X: list[Column]) -> Answers:
-    if type(model).__name__ == "_ConstantPredictor":  # for a label that every row has, or none
+    if type(model).__name__ == "_ConstantPredictor":  # a label can be the same in every row
         y = 0 * matrix(X[:1]).T + model.y_
         return Answers(y, np.arange(2), y * BINARY_SIGNS, joined([1 - y, y]))
     if not is_classifier(model):
         return Answers(*(matrix(each).T for each in by_skl2onnx(model, X)[:1]))
-    options = {"zipmap": False} if hasattr(model, "predict_proba") else {}
-    [label], shares = by_skl2onnx(model, X, options)
-    found = Answers(_as_row(positions(label, model.classes_)), model.classes_)
-    if not options:
-        return found._replace(scores=matrix(shares).T)
+    options = {} if type(model).__name__ == "LinearSVC" else {"zipmap": False}
+    [label], rest = by_skl2onnx(model, X, options)
+    shares, scores = matrix(rest).T if hasattr(model, "predict_proba") else None, None
     if hasattr(model, "decision_function"):
         with suppress(ValueError):  # skl2onnx lacks the scores of some classifiers
-            _, scores = by_skl2onnx(model, X, options | {"raw_scores": True})
-            found = found._replace(scores=matrix(scores).T)
-    return found._replace(probabilities=matrix(shares).T)
+            _, rest = by_skl2onnx(model, X, options | {"raw_scores": True})
+            scores = rest[0].source.astype(DOUBLE).T  # two classes come in one column or in two
+            scores = scores.take([-1]) * BINARY_SIGNS if len(model.classes_) == 2 else scores
+    return Answers(_as_row(positions(label, model.classes_)), model.classes_, scores, shares)
 
 
 def _as_row(vector: Any) -> Any:
@@ -104,9 +103,11 @@ def _one_vs_rest(model: Any, X: list[Column]) -> Answers:
     if model.multilabel_:
         return Answers(predicted, np.arange(2), scores if has_scores else None, shares)
     if len(parts) == 1:
-        scores, shares = scores * BINARY_SIGNS, shares and joined([1 - shares, shares])
+        scores = scores * BINARY_SIGNS
+        shares = None if shares is None else joined([1 - shares, shares])
     else:
-        predicted, shares = _as_row(scores.argmax()), shares and shares / shares.sum(axis=0)
+        predicted = _as_row(scores.argmax())
+        shares = None if shares is None else shares / shares.sum(axis=0)
     return Answers(predicted, model.classes_, scores if has_scores else None, shares)
 
 
@@ -210,9 +211,9 @@ def _bagging(model: Any, X: list[Column]) -> Answers:
     mean = _votes(model, parts, np.ones(len(parts)), parts[0].probabilities is not None)
     if not is_classifier(model):
         return Answers(mean)
-    scores = parts[0].scores and sum(each.scores for each in parts) / len(parts)
-    is_complete = all(len(each.classes) == model.n_classes_ for each in parts)
-    return _most_likely(model, mean)._replace(scores=scores if is_complete else None)
+    has_scores = all(p.scores is not None and len(p.classes) == model.n_classes_ for p in parts)
+    scores = sum(each.scores for each in parts) / len(parts) if has_scores else None
+    return _most_likely(model, mean)._replace(scores=scores)
 
 
 def _boosted(model: Any, X: list[Column]) -> Answers:

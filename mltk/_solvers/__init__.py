@@ -47,6 +47,7 @@ from .dual import Options, largest_feasible_nu
 from .kernels import KERNELS, KernelDefinition, KernelFunction
 from .linear import LinearFit, LinearOptions, LinearStart, LinearTask, LinearTrainer
 from .models import (
+    LinearModel,
     Model,
     Origin,
     decision_values,
@@ -86,6 +87,7 @@ __all__ = [  # noqa: RUF022
     "Backend", "CancelToken", "Cancelled", "Failure", "Fit", "Floats", "Indices", "KERNELS",
     "KernelDefinition", "KernelFunction", "KernelTrainer", "LinearFit", "LinearOptions",
     "LinearStart", "LinearTask", "LinearTrainer", "Matrix", "Model", "Options", "Origin",
+    "LinearModel",
     "Progress", "Report", "Task", "WarmStart", "as_float64", "canonical", "centre_of",
     "count_bytes", "count_rows", "decision_values", "default_thread_count",
     "distances_from_constant", "error_of_weight_form", "features_in_use", "largest_feasible_nu",

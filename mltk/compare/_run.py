@@ -13,7 +13,6 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import _safe_indexing, gen_batches
 
-from .._patch import sklearn_class
 from .._solvers import Matrix, count_rows, features_in_use, renumbered
 from ..svm import (
     SVC,
@@ -25,6 +24,7 @@ from ..svm import (
     OneClassSVM,
     check_new_rows,
     check_training,
+    sklearn_class,
 )
 from ._comparison import Comparison
 from ._gram import BATCH_VALUES

@@ -70,7 +70,8 @@ def fit_on_dask(
     _check_estimator(estimator)
     y = None if isinstance(estimator, OneClassSVM) else y
     with closing(Cluster(_checked_client(client))) as cluster:
-        return fit_kernel_svm(estimator, X, y, sample_weight, ClusterBackend(cluster))
+        fit_kernel_svm(estimator, X, y, sample_weight, ClusterBackend(cluster))
+    return estimator
 
 
 def _check_estimator(estimator: object) -> None:

@@ -192,7 +192,7 @@ def _storable(estimator: Estimator) -> Model:
             f"NuSVC, OneClassSVM, SVR or NuSVR: of a search or a pipeline, save the best "
             f"estimator or the last step."
         )
-    model = model_of(estimator)
+    model: Model = model_of(estimator)
     if model.function.call:
         raise _refusal(
             "a callable kernel. Fit on its matrix with kernel='precomputed', or pickle the model"

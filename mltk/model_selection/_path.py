@@ -5,20 +5,15 @@ from copy import copy, deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
-from sklearn.utils import check_random_state
-
-from .._solvers import KernelTrainer, WarmStart
+from .._solvers import WarmStart
 from ..svm import (
     LinearSVC,
     LinearSVR,
     check_training,
     convergence_log,
     fitted_copy,
-    function_for,
     linear_path,
-    options_for,
-    task_for,
-    wants_probabilities,
+    trainer_for,
 )
 from ._plan import CPath, Parameters, is_own_svm
 
@@ -60,9 +55,8 @@ def _kernel_path(
 ) -> Iterator[Fitted]:
     svm = copy(path.estimator)
     data = check_training(svm, X, y, weights)
-    task = task_for(svm, data)
-    rng = check_random_state(svm.random_state) if wants_probabilities(svm) else None
-    trainer = KernelTrainer(function_for(svm, data), data.X, task, options_for(svm), rng)
+    trainer = trainer_for(svm, data)
+    task = trainer.task
     Cs: list[Any] = [C or task.C for C in path.Cs]
     for C, fit in zip(path.Cs, trainer.path(Cs, init), strict=True):
         if C:

@@ -7,21 +7,18 @@ import numpy as np
 
 from .._solvers import Model
 from ._base import KernelSVM as KernelSVM
+from ._base import fit_kernel_svm as fit_kernel_svm
 from ._classification import SVC, NuSVC
 from ._fitted import fitted_copy as fitted_copy
 from ._fitted import model_of as model_of
-from ._fitted import public_sparse as public_sparse
 from ._fitted import publish
 from ._input import TrainingData as TrainingData
 from ._input import check_new_rows as check_new_rows
 from ._input import check_training as check_training
-from ._input import row_weights as row_weights
-from ._input import training_data as training_data
 from ._linear import LinearSVC, LinearSVR, l1_min_c
 from ._linear_base import LinearSVM as LinearSVM
 from ._linear_base import linear_path as linear_path
 from ._one_class import OneClassSVM
-from ._parameters import ParameterError as ParameterError
 from ._parameters import Rule as Rule
 from ._parameters import check_parameters as check_parameters
 from ._pickling import VersionedEstimator as VersionedEstimator
@@ -29,30 +26,23 @@ from ._regression import SVR, NuSVR
 from ._reporting import ProgressBar as ProgressBar
 from ._reporting import convergence_log as convergence_log
 from ._reporting import progress_bar as progress_bar
-from ._reporting import warn_if_uncertified as warn_if_uncertified
+from ._sklearn import sklearn_class as sklearn_class
 from ._task import MOST_CLASSES as MOST_CLASSES
-from ._task import function_for as function_for
-from ._task import kernel_function as kernel_function
-from ._task import options_for as options_for
-from ._task import task_for as task_for
 from ._task import trainer_for as trainer_for
-from ._task import wants_probabilities as wants_probabilities
 
 __all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]
 
 ESTIMATORS: dict[str, type[KernelSVM]] = {
-    kind._svm_type: kind for kind in (SVC, NuSVC, OneClassSVM, SVR, NuSVR)
+    kind._mltk_type: kind for kind in (SVC, NuSVC, OneClassSVM, SVR, NuSVR)
 }
 
 for _name in __all__:
-    globals()[_name].__module__ = __name__  # so that pickles outlive the private modules
+    globals()[_name].__module__ = __name__  # pickles then outlive the private modules
 
-fit_kernel_svm = KernelSVM._fit
-
-
-def svm_type_of(estimator: KernelSVM) -> str:
-    """LIBSVM's name for the type of a kernel estimator."""
-    return estimator._svm_type
+# Other libraries test `isinstance` with scikit-learn's classes. A virtual subclass passes that
+# test, and inherits nothing.
+for _kind in (*ESTIMATORS.values(), LinearSVR):
+    sklearn_class(_kind.__name__).register(_kind)
 
 
 def estimator_from(model: Model) -> KernelSVM:

@@ -1,5 +1,6 @@
 """The two classifiers."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from .._solvers import Floats, Indices, Matrix, Model, one_vs_rest_scores, probabilities, winners
-from ._base import KernelParameter, KernelSVM
+from ._base import KernelParameter, KernelSVM, fit_kernel_svm, from_values
 from ._docstrings import documented
 from ._task import wants_probabilities
 
@@ -18,6 +19,22 @@ def _offers_probabilities(estimator: "BaseClassifier") -> bool:
     if not wants_probabilities(estimator):
         raise AttributeError("predict_proba is not available when probability=False.")
     return True
+
+
+def _public_values(estimator: Any, model: Model, values: Floats) -> Floats:
+    if model.n_classes == 2:
+        return np.asarray(-values[0])
+    if estimator.decision_function_shape == "ovo":
+        return values.T.copy()
+    return one_vs_rest_scores(values, model.n_classes)
+
+
+def _winners(estimator: Any, model: Model, values: Floats) -> Indices:
+    if estimator.break_ties and estimator.decision_function_shape == "ovo":
+        raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
+    if estimator.break_ties and model.n_classes > 2:
+        return np.asarray(one_vs_rest_scores(values, model.n_classes).argmax(axis=1))
+    return winners(model, values)
 
 
 class BaseClassifier(ClassifierMixin, KernelSVM):
@@ -36,7 +53,8 @@ class BaseClassifier(ClassifierMixin, KernelSVM):
 
         {fit_results}
         """
-        return self._fit(X, y, sample_weight)
+        fit_kernel_svm(self, X, y, sample_weight)
+        return self
 
     @documented
     def decision_function(self, X: Matrix) -> Floats:
@@ -53,14 +71,7 @@ class BaseClassifier(ClassifierMixin, KernelSVM):
             value, positive for its first class, and "ovr" each class's votes, with ties ordered
             by its summed margins.
         """
-        return self._map_values(X, self._public_values)
-
-    def _public_values(self, model: Model, values: Floats) -> Floats:
-        if model.n_classes == 2:
-            return np.asarray(-values[0])
-        if self.decision_function_shape == "ovo":
-            return values.T.copy()
-        return one_vs_rest_scores(values, model.n_classes)
+        return from_values(self, X, partial(_public_values, self))
 
     @documented
     def predict(self, X: Matrix) -> NDArray[Any]:
@@ -75,15 +86,8 @@ class BaseClassifier(ClassifierMixin, KernelSVM):
         labels : ndarray of shape (n_samples,)
             Members of `classes_`.
         """
-        positions = self._map_values(X, self._winners, for_labels=True)
+        positions = from_values(self, X, partial(_winners, self), for_labels=True)
         return np.asarray(self.classes_.take(positions))
-
-    def _winners(self, model: Model, values: Floats) -> Indices:
-        if self.break_ties and self.decision_function_shape == "ovo":
-            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
-        if self.break_ties and model.n_classes > 2:
-            return np.asarray(one_vs_rest_scores(values, model.n_classes).argmax(axis=1))
-        return winners(model, values)
 
     @available_if(_offers_probabilities)
     @documented
@@ -103,7 +107,7 @@ class BaseClassifier(ClassifierMixin, KernelSVM):
             raise NotFittedError(
                 "predict_proba is not available when fitted with probability=False."
             )
-        return self._map_values(X, probabilities)
+        return from_values(self, X, probabilities)
 
     @available_if(_offers_probabilities)
     @documented
@@ -149,7 +153,7 @@ class SVC(BaseClassifier):
     array(['b'], dtype='<U1')
     """
 
-    _svm_type = "c_svc"
+    _mltk_type = "c_svc"
 
     def __init__(
         self,
@@ -216,7 +220,7 @@ class NuSVC(BaseClassifier):
     array([2])
     """
 
-    _svm_type = "nu_svc"
+    _mltk_type = "nu_svc"
 
     def __init__(
         self,

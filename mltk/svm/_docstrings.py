@@ -46,7 +46,7 @@ kernel : str or callable, default="rbf"
     "sigmoid" ``tanh(gamma x.z + coef0)``, "laplacian" ``exp(-gamma sum(|x - z|))`` and "chi2",
     for non-negative data, ``exp(-gamma sum((x - z)^2 / (x + z)))``. With "precomputed", X holds
     kernel values, a column per training row. A callable takes two sequences of any objects and
-    returns their kernel matrix.
+    returns their kernel matrix. It is called on blocks if the whole would exceed `cache_size`.
 degree : int, default=3
     Of the polynomial kernel.
 gamma : {"scale", "auto"} or float, default="scale"
@@ -62,15 +62,16 @@ shrinking : bool, default=True
     Whether to set settled variables aside. It changes the time, not the optimum.
 cache_size : float, default=200
     The most memory to spend on kernel values and their factors, in MB.
-verbose : bool, default=False
-    Whether to show a progress bar.
+verbose : bool or int, default=False
+    Whether to show a progress bar. At 2, the time of each phase is printed too.
 max_iter : int, default=-1
     The most SMO steps and interior-point iterations per sub-problem, or -1 for no limit.
 n_threads : int, default=None
     The most threads to use. By default, the cores that the process may use, up to
     ``OMP_NUM_THREADS``. The model is the same for any number.
 warm_start : bool, default=False
-    Whether to start from the previous fit's solution. It changes the time, not the optimum.
+    Whether to start from the previous fit's support vectors, which are found in the new rows by
+    their values. It changes the time, not the optimum.
 """,
     "classifier_parameters": """
 probability : bool, default=False

@@ -12,8 +12,9 @@ import scipy.sparse as sp
 from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
-from .._solvers import Fit, Model, Origin, Task, as_float64, canonical, count_rows
+from .._solvers import Fit, LinearModel, Model, Origin, Task, as_float64, canonical, count_rows
 from ._input import TrainingData, without_features
+from ._parameters import is_linear
 from ._task import kernel_function
 
 Estimator = TypeVar("Estimator")
@@ -26,7 +27,7 @@ def fitted_copy(estimator: Estimator, data: TrainingData, task: Task, fit: Fit) 
     publish(fitted, fit.model)
     if sp.issparse(fitted.support_vectors_):
         fitted.dual_coef_ = public_sparse(fitted.dual_coef_)
-    fitted._fitted_C = float(getattr(fitted, "C", 1))
+    fitted._mltk_fitted_C = float(getattr(fitted, "C", 1))
     fitted.shape_fit_ = data.X.shape if hasattr(data.X, "shape") else (len(data.X),)
     fitted.objective_, fitted.kkt_violation_ = report.objective, report.violation
     fitted.fit_status_ = int(report.failure is not None)
@@ -41,10 +42,10 @@ def publish(estimator: Any, model: Model) -> None:
     """Set the attributes that predictions use. They are plain values, so pickles stay stable."""
     function, sign, vectors = model.function, public_sign(model.classes), model.vectors
     kernel = function.call or function.name
-    estimator._kernel = kernel, function.gamma, function.degree, function.coef0
+    estimator._mltk_kernel = kernel, function.gamma, function.degree, function.coef0
     estimator.gamma_ = function.gamma
     estimator.support_ = model.support.astype(np.int32)
-    estimator._support_objects = vectors if function.call else None
+    estimator._mltk_support_objects = vectors if function.call else None
     if function.definition.measure == "given":
         vectors = np.empty((0, 0))
     estimator.support_vectors_ = public_sparse(vectors) if sp.issparse(vectors) else vectors
@@ -52,27 +53,39 @@ def publish(estimator: Any, model: Model) -> None:
     estimator.dual_coef_ = model.coef if sign > 0 else -model.coef
     estimator.intercept_ = sign * model.intercept
     arrays = model.coef, model.intercept, model.vectors
-    estimator._origin = model.origin and (*model.origin, _checksum(*arrays))
+    estimator._mltk_origin = model.origin and (*model.origin, _checksum(*arrays))
     if model.classes is not None:
-        estimator.classes_, estimator._label_order = model.classes, model.class_order
+        estimator.classes_, estimator._mltk_label_order = model.classes, model.class_order
         has_weight = model.has_weight
-        estimator._has_weight = np.ones(model.n_classes, bool) if has_weight is None else has_weight
+        estimator._mltk_has_weight = (
+            np.ones(model.n_classes, bool) if has_weight is None else has_weight
+        )
         sigmoids = np.empty((2, 0)) if model.sigmoids is None else model.sigmoids
         estimator.probA_, estimator.probB_ = sigmoids
     elif model.svm_type == "one_class":
         estimator.offset_ = -model.intercept
-        estimator._boundary_is_inside = model.boundary_is_inside
-        estimator._density_marks = model.density_marks
+        estimator._mltk_boundary_is_inside = model.boundary_is_inside
+        estimator._mltk_density_marks = model.density_marks
     else:
-        estimator._laplace_scale = model.laplace_scale
+        estimator._mltk_laplace_scale = model.laplace_scale
 
 
-def model_of(estimator: Any) -> Model:
+def model_of(estimator: Any) -> Any:
+    """The `Model` or `LinearModel` that a fitted estimator's attributes describe."""
+    if not is_linear(estimator):
+        return kernel_model_of(estimator)
+    check_is_fitted(estimator)
+    weights = estimator.coef_.reshape(-1, estimator.coef_.shape[-1])
+    intercept = estimator.intercept_ + np.zeros(weights.shape[0])
+    return LinearModel(weights, intercept, getattr(estimator, "classes_", None))
+
+
+def kernel_model_of(estimator: Any) -> Model:
     """The model that a fitted kernel estimator's attributes describe."""
     state = vars(estimator)
-    if "_kernel" not in state:
-        check_is_fitted(estimator, "_kernel")
-    function, classes = kernel_function(*estimator._kernel), state.get("classes_")
+    if "_mltk_kernel" not in state:
+        check_is_fitted(estimator, "_mltk_kernel")
+    function, classes = kernel_function(*estimator._mltk_kernel), state.get("classes_")
     sign, coef, sizes = public_sign(classes), estimator.dual_coef_, np.ravel(estimator.n_support_)
     coef = np.asarray(canonical(coef).toarray() if sp.issparse(coef) else coef, dtype=float)
     coef = coef if sign > 0 else -coef
@@ -90,12 +103,12 @@ def model_of(estimator: Any) -> Model:
     )
     support = np.asarray(state.get("support_", ()))
     vectors = _vectors_of(estimator, support, coef.shape[1])
-    # The origin holds more digits than intercept_. It is dropped if the model was edited.
-    origin = state.get("_origin")
+    # The origin holds more digits than intercept_, and is dropped if the model was edited.
+    origin = state.get("_mltk_origin")
     is_intact = origin is not None and origin[2] == _checksum(coef, intercept, vectors)
     has_sigmoids = classes is not None and len(estimator.probA_) > 0
     return Model(
-        estimator._svm_type,
+        estimator._mltk_type,
         function,
         support,
         vectors,
@@ -103,12 +116,12 @@ def model_of(estimator: Any) -> Model:
         coef,
         intercept,
         classes,
-        state.get("_label_order"),
-        state.get("_has_weight"),
+        state.get("_mltk_label_order"),
+        state.get("_mltk_has_weight"),
         np.array([estimator.probA_, estimator.probB_], dtype=float) if has_sigmoids else None,
-        state.get("_laplace_scale"),
-        state.get("_density_marks"),
-        state.get("_boundary_is_inside", True),
+        state.get("_mltk_laplace_scale"),
+        state.get("_mltk_density_marks"),
+        state.get("_mltk_boundary_is_inside", True),
         Origin(*origin[:2]) if origin and is_intact else None,
     )
 
@@ -125,12 +138,12 @@ def public_sparse(A: Any) -> Any:
 
 
 def _vectors_of(estimator: Any, support: Any, n_vectors: int) -> Any:
-    kernel, vectors = estimator._kernel[0], None
+    kernel, vectors = estimator._mltk_kernel[0], None
     if kernel == "precomputed":
         is_valid = support.shape == (n_vectors,) and support.dtype.kind in "iu"
         is_valid = is_valid and support.min(initial=0) >= 0
     elif callable(kernel):
-        vectors = estimator._support_objects
+        vectors = estimator._mltk_support_objects
         is_valid = count_rows(vectors) == n_vectors
     else:
         vectors = as_float64(canonical(estimator.support_vectors_))

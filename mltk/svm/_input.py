@@ -11,14 +11,14 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.validation import validate_data
 
 from .._solvers import KERNELS, Floats, Matrix, as_float64, canonical, count_rows
-from ._parameters import check_parameters
+from ._parameters import check_estimator_parameters, is_linear
 
 MATRIX_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 # Kernel values are read where they lie, since a matrix of them may fill the memory.
 KERNEL_VALUES_FORM = {"dtype": [np.float64, np.float32]}
 FEATURE_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 MOST_ROWS = 2**31 - 1  # `support_` is int32, as in scikit-learn
-SMALL_SIZE = 1 << 20  # up to here, the fixed cost of scikit-learn's validation would show
+SMALL_SIZE = 1 << 20  # on smaller arrays, the fixed cost of scikit-learn's validation would show
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class TrainingData:
     """The validated arguments of `fit`, and the attributes that describe their features."""
 
     X: Any
-    y: NDArray[Any]  # zeros for novelty detection
+    y: NDArray[Any]  # novelty detection has zeros here
     weights: Floats
     features: dict[str, Any]
 
@@ -34,27 +34,29 @@ class TrainingData:
 def check_training(
     estimator: BaseEstimator, X: Any, y: Any, sample_weight: ArrayLike | None = None
 ) -> TrainingData:
-    """Validate a kernel estimator's parameters and training data. The estimator is not changed."""
-    check_parameters(type(estimator).__name__, vars(estimator))
+    """Validate an SVM's parameters and training data. The estimator is not changed."""
+    check_estimator_parameters(estimator)
     draft = without_features(estimator)
-    if estimator._svm_type == "one_class":
+    if estimator._mltk_type == "one_class":
         y = np.zeros(count_rows(X)) if callable(estimator.kernel) else None
-    if callable(estimator.kernel):
+    if is_linear(estimator):
+        X, y = _training_data(draft, X, y)
+    elif callable(estimator.kernel):
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(X, y)
         X = _for_callable(X)
     elif estimator.kernel == "precomputed":
         X, y = _kernel_matrix(draft, X, y)
     else:
-        X, y = training_data(draft, X, y)
+        X, y = _training_data(draft, X, y)
         _refuse_negative(estimator.kernel, X)
     features = {name: vars(draft)[name] for name in FEATURE_ATTRIBUTES if name in vars(draft)}
-    return TrainingData(X, y, row_weights(sample_weight, len(y)), features)
+    return TrainingData(X, y, _row_weights(sample_weight, len(y)), features)
 
 
 def check_new_rows(estimator: BaseEstimator, X: Any) -> Any:
     """Validate the argument of a kernel estimator's `predict`."""
-    kernel = getattr(estimator, "_kernel", (estimator.kernel,))[0]
+    kernel = getattr(estimator, "_mltk_kernel", (estimator.kernel,))[0]
     if kernel == "precomputed":
         _refuse_sparse_kernel_values(X)
         return new_rows(estimator, X, KERNEL_VALUES_FORM)
@@ -83,7 +85,7 @@ def _for_callable(X: Any) -> Any:
 def _kernel_matrix(estimator: BaseEstimator, K: Any, y: Any) -> tuple[Any, NDArray[Any]]:
     """Validate a precomputed matrix. The pass that checks its symmetry finds NaN and infinity."""
     _refuse_sparse_kernel_values(K)
-    K, y = training_data(estimator, K, y, KERNEL_VALUES_FORM | {"ensure_all_finite": False})
+    K, y = _training_data(estimator, K, y, KERNEL_VALUES_FORM | {"ensure_all_finite": False})
     if K.shape[0] != K.shape[1]:
         assert_all_finite(K, input_name="X")
         raise ValueError(f"Precomputed matrix must be a square matrix; X has shape {K.shape}.")
@@ -118,7 +120,7 @@ def _refuse_negative(kernel: str, X: Matrix) -> None:
         )
 
 
-def training_data(
+def _training_data(
     estimator: BaseEstimator, X: Any, y: Any, form: dict[str, Any] = MATRIX_FORM
 ) -> tuple[Matrix, NDArray[Any]]:
     """Validate X and y, and note the features on the estimator. Novelty detection gets zeros."""
@@ -163,7 +165,7 @@ def _is_plain_matrix(X: Any) -> bool:
     return _is_plain(X.data if sp.issparse(X) else X) and X.ndim == 2 and min(X.shape) > 0
 
 
-def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+def _row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """One weight per row. As in scikit-learn, a negative one counts as zero."""
     if sample_weight is None:
         return np.ones(n_rows)

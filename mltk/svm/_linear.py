@@ -3,31 +3,26 @@
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.preprocessing import label_binarize
 from sklearn.utils import check_X_y
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
 
-from .._solvers import Floats, LinearTask, canonical
+from .._solvers import Floats, canonical
 from ._docstrings import documented
-from ._fitted import public_sparse
-from ._linear_base import LinearSVM
-from ._parameters import (
-    L1_MIN_C_RULES,
-    LINEAR_SVC_RULES,
-    LINEAR_SVR_RULES,
-    ParameterError,
-    check_parameters,
-)
-from ._task import class_weights
+from ._linear_base import LinearSVM, fit_linear_svm, linear_values
+from ._parameters import L1_MIN_C_RULES, check_parameters
+from ._sklearn import sklearn_class
+
+# Alone among scikit-learn's SVMs, this class is no abstract base class, so only inheritance passes
+# `isinstance`. `fit` and the predictions are replaced; `sparsify` and `densify` are kept.
+SklearnLinearSVC: Any = sklearn_class("LinearSVC")
 
 
 @documented
-class LinearSVC(ClassifierMixin, LinearSVM):
+class LinearSVC(LinearSVM, SklearnLinearSVC):
     """Linear support vector classification, for many rows or many features.
 
     It minimises ``penalty(w) + C * sum(loss)``, in which the intercept is penalised like a weight,
@@ -64,7 +59,7 @@ class LinearSVC(ClassifierMixin, LinearSVM):
     (0.96, True)
     """
 
-    _rules = LINEAR_SVC_RULES
+    _mltk_type = "linear_svc"
 
     def __init__(
         self,
@@ -92,53 +87,19 @@ class LinearSVC(ClassifierMixin, LinearSVM):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on these rows and labels. A row's weight counts like that many copies of it."""
-        return self._fit(X, y, sample_weight)
+        fit_linear_svm(self, X, y, sample_weight)
+        return self
 
     def decision_function(self, X: Any) -> Floats:
         """A score per row and class; with two classes, one that is positive for the second."""
-        values = self._values(X)
+        values = linear_values(self, X)
         return values.ravel() if values.ndim > 1 and values.shape[1] == 1 else values
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest score."""
         values = self.decision_function(X)
         winners = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
-        return self.classes_.take(winners)
-
-    def sparsify(self) -> Self:
-        """Store `coef_` as a CSR matrix, which is smaller when most weights are zero."""
-        check_is_fitted(self)
-        self.coef_ = public_sparse(sp.csr_array(self.coef_))
-        return self
-
-    def densify(self) -> Self:
-        """Store `coef_` as an array, as `fit` does."""
-        check_is_fitted(self)
-        self.coef_ = self.coef_.toarray() if sp.issparse(self.coef_) else self.coef_
-        return self
-
-    def _check_combination(self) -> None:
-        if self.multi_class == "crammer_singer":
-            return
-        if self.penalty == "l1" and self.loss == "hinge":
-            raise _unsupported(self, "penalty='l1' needs loss='squared_hinge'")
-        if self.penalty == "l1" and self.dual not in ("auto", False):
-            raise _unsupported(self, "penalty='l1' needs dual='auto' or False")
-        if self.loss == "hinge" and not self.dual:
-            raise _unsupported(self, "loss='hinge' needs dual='auto' or True")
-
-    def _task(self, y: NDArray[Any], weights: Floats, bias: float) -> LinearTask:
-        self.classes_, labels = _encode(y)
-        totals = np.bincount(labels, weights)
-        factors = class_weights(self.class_weight, self.classes_, totals)
-        if not ((factors > 0) & (totals > 0)).any():
-            raise ValueError("Invalid input: every row has a sample weight or class weight of 0.")
-        is_joint = self.multi_class == "crammer_singer"
-        if is_joint and len(self.classes_) == 2:
-            # The two weight vectors are opposite, and their difference solves the hinge at 2 C.
-            return LinearTask(labels, 2 * weights, factors, bias, is_squared=False)
-        is_squared, is_l1 = self.loss == "squared_hinge", self.penalty == "l1" and not is_joint
-        return LinearTask(labels, weights, factors, bias, is_squared, is_l1, is_joint)
+        return np.asarray(self.classes_.take(winners))
 
 
 @documented
@@ -170,7 +131,7 @@ class LinearSVR(RegressorMixin, LinearSVM):
     array([21.])
     """
 
-    _rules = LINEAR_SVR_RULES
+    _mltk_type = "linear_svr"
 
     def __init__(
         self,
@@ -195,22 +156,12 @@ class LinearSVR(RegressorMixin, LinearSVM):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on these rows and targets. A row's weight counts like that many copies of it."""
-        return self._fit(X, y, sample_weight)
+        fit_linear_svm(self, X, y, sample_weight)
+        return self
 
     def predict(self, X: Any) -> Floats:
         """The fitted value of each row."""
-        return self._values(X)
-
-    def _check_combination(self) -> None:
-        if self.loss == "epsilon_insensitive" and not self.dual:
-            raise _unsupported(self, "loss='epsilon_insensitive' needs dual='auto' or True")
-
-    def _task(self, y: NDArray[Any], weights: Floats, bias: float) -> LinearTask:
-        targets = np.asarray(y, dtype=float)
-        if not np.isfinite(targets).all():  # an array of objects or strings can hide these
-            raise ValueError("Input y contains NaN or infinity.")
-        is_squared, epsilon = self.loss != "epsilon_insensitive", float(self.epsilon)
-        return LinearTask(targets, weights, None, bias, is_squared, epsilon=epsilon)
+        return linear_values(self, X)
 
 
 def l1_min_c(
@@ -257,19 +208,3 @@ def l1_min_c(
     if steepest == 0:
         raise ValueError("Ill-posed l1_min_c calculation: every C gives zero weights on this data.")
     return float(1 / ((2 if loss == "squared_hinge" else 0.5) * steepest))
-
-
-def _encode(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The sorted classes, and each row's position among them."""
-    is_whole = y.dtype.kind in "biu" or (y.dtype.kind == "f" and (np.floor(y) == y).all())
-    if not is_whole:  # the check takes as long as a small fit
-        check_classification_targets(y)
-    classes = np.unique(y)
-    if len(classes) < 2:
-        raise ValueError(f"The number of classes must be at least two; y has 1 class, {classes}.")
-    labels = (y == classes[1]).astype(np.intp) if len(classes) == 2 else classes.searchsorted(y)
-    return classes, labels
-
-
-def _unsupported(estimator: LinearSVM, reason: str) -> ParameterError:
-    return ParameterError(f"Unsupported set of arguments of {type(estimator).__name__}: {reason}.")

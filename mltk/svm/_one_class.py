@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
 from .._solvers import Floats, Indices, Matrix
-from ._base import KernelParameter, KernelSVM
+from ._base import KernelParameter, KernelSVM, fit_kernel_svm, from_values
 from ._docstrings import documented
 
 
@@ -39,7 +39,7 @@ class OneClassSVM(OutlierMixin, KernelSVM):
     array([ 1, -1])
     """
 
-    _svm_type = "one_class"
+    _mltk_type = "one_class"
 
     def __init__(
         self,
@@ -83,7 +83,8 @@ class OneClassSVM(OutlierMixin, KernelSVM):
 
         {fit_results}
         """
-        return self._fit(X, None, sample_weight)
+        fit_kernel_svm(self, X, None, sample_weight)
+        return self
 
     @documented
     def decision_function(self, X: Matrix) -> Floats:
@@ -98,7 +99,7 @@ class OneClassSVM(OutlierMixin, KernelSVM):
         values : ndarray of shape (n_samples,)
             Negative for outliers.
         """
-        return self._map_values(X, lambda _, values: values[0])
+        return from_values(self, X)
 
     @documented
     def score_samples(self, X: Matrix) -> Floats:
@@ -128,5 +129,5 @@ class OneClassSVM(OutlierMixin, KernelSVM):
         labels : ndarray of shape (n_samples,)
             1 for an inlier and -1 for an outlier.
         """
-        values = self._map_values(X, lambda _, values: values[0], for_labels=True)
-        return np.where(values >= 0 if self._boundary_is_inside else values > 0, 1, -1)
+        values = from_values(self, X, for_labels=True)
+        return np.where(values >= 0 if self._mltk_boundary_is_inside else values > 0, 1, -1)

@@ -80,28 +80,56 @@ RULES = {
 }
 
 _INTERCEPT_RULES = {"fit_intercept": _FLAG, "intercept_scaling": _POSITIVE}
-_LINEAR_RULES = {
+_SHARED_LINEAR_RULES = {
     **RULES,
     **_INTERCEPT_RULES,
     "C": _POSITIVE,
     "dual": _FLAG | _one_of("auto"),
     "max_iter": _integer(0, sys.maxsize),
 }
-LINEAR_SVC_RULES = {
-    **_LINEAR_RULES,
-    "loss": _one_of("hinge", "squared_hinge"),
-    "multi_class": _one_of("ovr", "crammer_singer"),
-    "penalty": _one_of("l1", "l2"),
-}
-LINEAR_SVR_RULES = {
-    **_LINEAR_RULES,
-    "loss": _one_of("epsilon_insensitive", "squared_epsilon_insensitive"),
+LINEAR_RULES = {
+    "linear_svc": {
+        **_SHARED_LINEAR_RULES,
+        "loss": _one_of("hinge", "squared_hinge"),
+        "multi_class": _one_of("ovr", "crammer_singer"),
+        "penalty": _one_of("l1", "l2"),
+    },
+    "linear_svr": {
+        **_SHARED_LINEAR_RULES,
+        "loss": _one_of("epsilon_insensitive", "squared_epsilon_insensitive"),
+    },
 }
 L1_MIN_C_RULES = {**_INTERCEPT_RULES, "loss": _one_of("squared_hinge", "log")}
 
 
+def is_linear(estimator: Any) -> bool:
+    """Whether this SVM is one of the two that have weights in place of support vectors."""
+    return estimator._mltk_type in LINEAR_RULES
+
+
+def check_estimator_parameters(estimator: Any) -> None:
+    """Raise for an SVM's first bad parameter, or for some that scikit-learn refuses together."""
+    name, values = type(estimator).__name__, vars(estimator)
+    check_parameters(name, values, LINEAR_RULES.get(estimator._mltk_type, RULES))
+    if is_linear(estimator) and (conflict := _linear_conflict(values)):
+        raise ParameterError(f"Unsupported set of arguments of {name}: {conflict}.")
+
+
+def _linear_conflict(values: Mapping[str, Any]) -> str | None:
+    loss, dual, is_l1 = values["loss"], values["dual"], values.get("penalty") == "l1"
+    if values.get("multi_class") == "crammer_singer":
+        return None
+    if is_l1 and loss == "hinge":
+        return "penalty='l1' needs loss='squared_hinge'"
+    if is_l1 and dual not in ("auto", False):
+        return "penalty='l1' needs dual='auto' or False"
+    if loss in ("hinge", "epsilon_insensitive") and not dual:
+        return f"loss={loss!r} needs dual='auto' or True"
+    return None
+
+
 def check_parameters(
-    estimator_name: str, values: Mapping[str, Any], rules: Mapping[str, Rule] = RULES
+    estimator_name: str, values: Mapping[str, Any], rules: Mapping[str, Rule]
 ) -> None:
     """Raise for the first bad value among the parameters that have a rule."""
     for name, rule in rules.items():

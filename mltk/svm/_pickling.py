@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-PICKLE_VERSION = 2
+PICKLE_VERSION = 3
 
 
 class VersionedEstimator(BaseEstimator):

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from .._solvers import Floats, Matrix
-from ._base import KernelParameter, KernelSVM
+from ._base import KernelParameter, KernelSVM, fit_kernel_svm, from_values
 from ._docstrings import documented
 
 
@@ -26,7 +26,8 @@ class BaseRegressor(RegressorMixin, KernelSVM):
 
         {fit_results}
         """
-        return self._fit(X, y, sample_weight)
+        fit_kernel_svm(self, X, y, sample_weight)
+        return self
 
     @documented
     def predict(self, X: Matrix) -> Floats:
@@ -41,7 +42,7 @@ class BaseRegressor(RegressorMixin, KernelSVM):
         y : ndarray of shape (n_samples,)
             The predictions.
         """
-        return self._map_values(X, lambda _, values: values[0])
+        return from_values(self, X)
 
 
 @documented
@@ -69,7 +70,7 @@ class SVR(BaseRegressor):
     array([5.])
     """
 
-    _svm_type = "epsilon_svr"
+    _mltk_type = "epsilon_svr"
 
     def __init__(
         self,
@@ -129,7 +130,7 @@ class NuSVR(BaseRegressor):
     array([5.])
     """
 
-    _svm_type = "nu_svr"
+    _mltk_type = "nu_svr"
 
     def __init__(
         self,

@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
-from sklearn.utils import _safe_indexing, check_random_state, compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import _safe_indexing, check_random_state
 
 from .._solvers import (
     KERNELS,
@@ -20,25 +18,20 @@ from .._solvers import (
     row_moments,
 )
 from ._input import TrainingData
+from ._labels import encode_labels
 
-MOST_CLASSES = 4096  # which make 8 million pairs
+MOST_CLASSES = 4096  # this many classes make 8 million pairs
 
 
-def options_for(estimator: Any) -> Options:
-    """The solver's limits and resources."""
+def trainer_for(estimator: Any, data: TrainingData) -> KernelTrainer:
+    """The trainer of the SVM that the estimator's parameters describe, on this data."""
+    task, function = _task(estimator, data), _function(estimator, data)
     cache_bytes = estimator.cache_size * 2**20
-    return Options(
+    options = Options(
         estimator.tol, estimator.shrinking, estimator.max_iter, cache_bytes, estimator.n_threads
     )
-
-
-def function_for(estimator: Any, data: TrainingData) -> KernelFunction:
-    """The kernel function, with gamma resolved on this data."""
-    kernel = estimator.kernel
-    gamma = 0.0
-    if not callable(kernel) and "gamma" in KERNELS[kernel].parameters:
-        gamma = resolve_gamma(estimator.gamma, data.X, data.weights, KERNELS[kernel].measure)
-    return kernel_function(kernel, gamma, int(estimator.degree), float(estimator.coef0))
+    rng = check_random_state(estimator.random_state) if wants_probabilities(estimator) else None
+    return KernelTrainer(function, data.X, task, options, rng)
 
 
 def kernel_function(kernel: Any, gamma: float, degree: int, coef0: float) -> KernelFunction:
@@ -48,58 +41,37 @@ def kernel_function(kernel: Any, gamma: float, degree: int, coef0: float) -> Ker
     return KernelFunction(kernel, gamma, degree, coef0)
 
 
-def trainer_for(estimator: Any, data: TrainingData) -> KernelTrainer:
-    """The trainer of the SVM that the estimator's parameters describe, on this data."""
-    task, function = task_for(estimator, data), function_for(estimator, data)
-    rng = check_random_state(estimator.random_state) if wants_probabilities(estimator) else None
-    return KernelTrainer(function, data.X, task, options_for(estimator), rng)
-
-
 def wants_probabilities(estimator: Any) -> bool:
     """Whether a fit must calibrate. scikit-learn's default, "deprecated", means False."""
     return getattr(estimator, "probability", False) not in (False, "deprecated")
 
 
-def task_for(estimator: Any, data: TrainingData) -> Task:
+def _task(estimator: Any, data: TrainingData) -> Task:
     """The SVM to train. A classifier needs at least two classes with weight."""
+    svm_type = estimator._mltk_type
     own = {k: float(v) for k, v in vars(estimator).items() if k in ("C", "nu", "epsilon")}
-    if not estimator._svm_type.endswith("svc"):
-        return Task(estimator._svm_type, data.y, data.weights, None, None, **own)
-    y = data.y
-    if y.dtype.kind not in "biu":  # the check costs a small fit a third of its time
-        check_classification_targets(y)
-    classes = np.unique(y)
-    if len(classes) < 2:
-        raise ValueError(f"The number of classes must be at least two; y has 1 class, {classes}.")
+    if not svm_type.endswith("svc"):
+        return Task(svm_type, data.y, data.weights, None, None, **own)
+    classes, y, factors, n_weighted = encode_labels(data.y, data.weights, estimator.class_weight)
     if len(classes) > MOST_CLASSES:
         raise ValueError(
             f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}, since every pair "
             "of them needs a machine of its own. If y is a quantity, use SVR."
         )
-    labels = np.searchsorted(classes, y)
-    totals = np.bincount(labels, data.weights)
-    weights = class_weights(estimator.class_weight, classes, totals)
-    if np.count_nonzero((totals > 0) & (weights > 0)) < 2:
+    if n_weighted < 2:
         raise ValueError("Invalid input: the rows with positive weights are not of two classes.")
-    return Task(estimator._svm_type, labels, data.weights, classes, weights, **own)
+    return Task(svm_type, y, data.weights, classes, factors, **own)
 
 
-def class_weights(
-    class_weight: dict[Any, float] | str | None, names: NDArray[Any], totals: NDArray[Any]
-) -> Floats:
-    """Each class's factor, given the total weight of its rows."""
-    if class_weight is None:
-        return np.ones(len(names))
-    if class_weight == "balanced":
-        even_share = totals.sum() / np.count_nonzero(totals)
-        return np.asarray(np.divide(even_share, totals, out=np.zeros(len(names)), where=totals > 0))
-    weights: Floats = compute_class_weight(class_weight, classes=names, y=names)
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError(f"class_weight must hold finite weights of 0 or more; got {class_weight}.")
-    return weights
+def _function(estimator: Any, data: TrainingData) -> KernelFunction:
+    """The kernel function, with gamma resolved on this data."""
+    kernel, gamma = estimator.kernel, 0.0
+    if not callable(kernel) and "gamma" in KERNELS[kernel].parameters:
+        gamma = _resolve_gamma(estimator.gamma, data.X, data.weights, KERNELS[kernel].measure)
+    return kernel_function(kernel, gamma, int(estimator.degree), float(estimator.coef0))
 
 
-def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats, measure: str) -> float:
+def _resolve_gamma(gamma: float | str, X: Matrix, weights: Floats, measure: str) -> float:
     """Resolve "scale" and "auto" on this data, with each row counted by its weight.
 
     "scale" is one over the mean distance of the rows from one that holds X.mean() throughout. For
@@ -130,15 +102,15 @@ def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats, measure: str) 
 def _total_variance(X: Matrix, shares: Floats) -> float:
     """n_features * X.var(): the variance within the rows, plus that between them."""
     means, squared_deviations = row_moments(X)
-    means -= means[0]  # so that constant data has no variance at all
-    # Sums, not dot products: those would leave BLAS threads spinning against the solver's.
+    means -= means[0]  # constant data then has a variance of exactly zero
+    # A dot product here would leave BLAS threads spinning against the solver's.
     means -= (shares * means).sum()
     return float((shares * (squared_deviations + X.shape[1] * means**2)).sum())
 
 
 def _mean_distance(X: Matrix, shares: Floats, measure: str) -> float:
     means, _ = row_moments(X)
-    mean = means[0] + (shares * (means - means[0])).sum()  # exact for constant data
+    mean = means[0] + (shares * (means - means[0])).sum()  # this mean is exact on constant data
     return float((shares * distances_from_constant(X, mean, measure)).sum())
 
 

@@ -194,6 +194,17 @@ def test_svms_inside_other_estimators_on_named_columns(model):
         converted.predict(new.rename(columns={"a": "z"}))
 
 
+@pytest.mark.parametrize("name", ["SVC", "LinearSVR", "OneClassSVM"])
+def test_metadata_requests_are_kept(name):
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = getattr(svm, name)().set_fit_request(sample_weight="w")
+        if hasattr(model, "score"):
+            model.set_score_request(sample_weight=False)
+    converted = shipped(fit(model))
+    for each in (converted, from_sklearn(converted)):
+        assert str(each.get_metadata_routing()) == str(model.get_metadata_routing())
+
+
 def test_a_pipeline_with_a_lambda():
     model = make_pipeline(FunctionTransformer(lambda rows: rows**2), SVR()).fit(X, TARGETS)
     assert_same(to_sklearn(model), model)

@@ -12,10 +12,11 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectFromModel
 from sklearn.frozen import FrozenEstimator
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, RANSACRegressor
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.linear_model import LogisticRegression, RANSACRegressor, RidgeClassifier
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
@@ -39,6 +40,7 @@ CLASSIFIERS = {
     "search": SVMSearchCV(SCALED, {"svc__C": [1, 10]}, cv=2),
     "other steps": make_pipeline(make_union(PCA(2), SelectFromModel(LinearSVC())), LinearSVC()),
     "one-vs-rest": OneVsRestClassifier(SVC()),
+    "one-vs-rest, linear": OneVsRestClassifier(LinearSVC()),
     "one-vs-rest, soft": OneVsRestClassifier(SOFT),
     "one-vs-rest, regressor": OneVsRestClassifier(SVR()),
     "one-vs-one": OneVsOneClassifier(LinearSVC()),
@@ -49,7 +51,9 @@ CLASSIFIERS = {
     "stack of scores": ensemble.StackingClassifier(
         MEMBERS, SOFT, stack_method="decision_function", cv=2
     ),
-    "stack, mixed": ensemble.StackingClassifier([("a", SVC()), ("b", GaussianNB())], cv=2),
+    "stack, mixed": ensemble.StackingClassifier(
+        [("a", SVC()), ("b", GaussianNB()), ("c", RidgeClassifier())], cv=2
+    ),
     "hard vote": ensemble.VotingClassifier(MEMBERS),
     "soft vote": ensemble.VotingClassifier(MEMBERS, voting="soft", weights=np.r_[1, 5, 2]),
     "bag": ensemble.BaggingClassifier(SVC(), 3, max_features=4, random_state=0),
@@ -197,6 +201,23 @@ def test_an_unknown_category_fails_where_the_encoder_refuses_it():
     graph = to_onnx(model, [["a"], ["b"]])
     with pytest.raises(Exception, match="out of data bounds"):
         run(graph, np.array([["c"]], object))
+
+
+def test_temperature_scaling():
+    pytest.importorskip("sklearn", "1.8")
+    model = fit(CalibratedClassifierCV(SVC(), method="temperature", cv=2))
+    assert_same(model, to_onnx(model, NEW[:1]), NEW)
+    assert_right_or_refused_by_skl2onnx(model)
+
+
+def test_text_and_a_step_with_subgraphs():
+    texts = np.array(["Été chaud", "hiver FROID", "été sec", "froid sec"], object)
+    model = make_pipeline(TfidfVectorizer(token_pattern=r"[^ ]+"), LinearSVC()).fit(
+        texts, [0, 1] * 2
+    )
+    assert_array_equal(run(to_onnx(model, texts), texts[:, None])[0], model.predict(texts))
+    model = fit(make_pipeline(KNNImputer(), SVC()))
+    assert_same(model, to_onnx(model, NEW[:1]), NEW)
 
 
 def test_sparse_rows_in_several_batches(monkeypatch):

@@ -1,6 +1,7 @@
 """Trained SVMs as plain arrays, and their decision values, votes and probabilities."""
 
 from .model import (
+    LinearModel,
     Model,
     Origin,
     class_pairs,
@@ -13,7 +14,7 @@ from .multiclass import one_vs_rest_scores, pairs_in_order, probabilities, winne
 from .prediction import decision_values, map_values
 
 __all__ = [
-    "Model", "Origin", "class_pairs", "decision_values", "error_of_weight_form", "map_values",
-    "one_vs_rest_scores", "pairs_in_order", "pairs_of_classes", "probabilities",
+    "LinearModel", "Model", "Origin", "class_pairs", "decision_values", "error_of_weight_form",
+    "map_values", "one_vs_rest_scores", "pairs_in_order", "pairs_of_classes", "probabilities",
     "rounding_in_plain_form", "weight_vectors", "winners",
 ]  # fmt: skip

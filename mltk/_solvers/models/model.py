@@ -1,4 +1,4 @@
-"""A trained kernel SVM, as plain arrays."""
+"""A trained kernel SVM or linear SVM, as plain arrays."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -99,6 +99,14 @@ class Model:
         pairs = pairs_of_classes(self.n_classes)[labels[columns], against]
         shape = len(self.intercept), self.coef.shape[1]
         return sp.csr_array((self.coef[against, columns], (pairs, columns)), shape=shape)
+
+
+class LinearModel(NamedTuple):
+    """Decision functions x @ weights.T + intercept. A classifier's are one-vs-rest."""
+
+    weights: Matrix
+    intercept: Floats
+    classes: NDArray[Any] | None = None
 
 
 @lru_cache(maxsize=4)

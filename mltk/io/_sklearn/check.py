@@ -8,11 +8,11 @@ import scipy.sparse as sp
 import sklearn
 from sklearn.utils import _safe_indexing
 
-from ..._solvers import Floats, count_rows, pairs_in_order, rounding_in_plain_form
+from ..._solvers import Floats, Model, count_rows, pairs_in_order, rounding_in_plain_form
 from ...svm import model_of
 
 MOST_ROWS = 256  # scikit-learn takes about as long for all the support vectors as for a fit
-TOLERANCE = 1e-6  # relative to the largest decision value
+TOLERANCE = 1e-6  # the tolerance is a share of the largest decision value
 # With two classes, scikit-learn iterates towards the sigmoid's value and stops this close to it.
 # With more, rounding can make one library stop an iteration before the other.
 PROBABILITY_TOLERANCE = 0.01
@@ -27,7 +27,7 @@ def check_same_predictions(ours: Any, theirs: Any) -> None:
     if hasattr(ours, "classes_"):
         places = {label: place for place, label in enumerate(ours.classes_.tolist())}
         order = np.array([places[label] for label in theirs.classes_.tolist()])
-        if hasattr(ours, "kernel"):
+        if isinstance(model_of(ours), Model):
             pairs, signs = pairs_in_order(order, len(order))
             expected = expected[:, pairs] * signs
     tolerance = _tolerance(ours, expected)
@@ -52,8 +52,8 @@ def _for_arrays(estimator: Any) -> Any:
 
 def _probe_rows(ours: Any, theirs: Any) -> Any:
     """Support vectors from all classes or, for a model that keeps none, seeded random rows."""
-    model = model_of(ours) if hasattr(ours, "kernel") else None
-    if model is None or model.vectors is None or not model.coef.size:
+    model = model_of(ours)
+    if not isinstance(model, Model) or model.vectors is None or not model.coef.size:
         width = getattr(theirs, "n_features_in_", None) or theirs.shape_fit_[-1]
         return np.random.default_rng(0).random((np.clip(2**20 // width, 1, MOST_ROWS), width))
     n_vectors = model.coef.shape[1]
@@ -61,14 +61,14 @@ def _probe_rows(ours: Any, theirs: Any) -> Any:
     X = _safe_indexing(model.vectors, rows)
     if not sp.issparse(X) or model.function.call:
         return X
-    if model.function.name == "chi2":  # scikit-learn's takes only dense rows
+    if model.function.name == "chi2":  # scikit-learn's chi2 kernel takes only dense rows
         return X.toarray()
     return sp.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
 
 
 def _tolerance(ours: Any, values: Floats) -> float:
     # Values near zero are still sums of larger terms, and carry the rounding of those.
-    terms = abs(ours.dual_coef_).sum() if hasattr(ours, "kernel") else 0
+    terms = abs(ours.dual_coef_).sum() if isinstance(model_of(ours), Model) else 0
     offset = abs(getattr(ours, "offset_", np.zeros(1))).max()
     return float(TOLERANCE * (abs(values).max() + TOLERANCE * (terms + offset)))
 
@@ -83,8 +83,8 @@ def _run(theirs: Any, method: str, X: Any) -> Any:
 def _require_close(ours: Any, what: str, found: Floats, expected: Floats, limit: float) -> None:
     error = abs(found - expected).max() if found.shape == expected.shape else np.inf
     if not error <= limit:
-        advice = ""
-        if hasattr(ours, "kernel") and rounding_in_plain_form(model_of(ours)) > limit / 100:
+        advice, model = "", model_of(ours)
+        if isinstance(model, Model) and rounding_in_plain_form(model) > limit / 100:
             advice = ", since its linear kernel loses digits far from the origin. Centre X first"
         _refuse(ours, f"the {what} differ by up to {error:.3g}{advice}")
 

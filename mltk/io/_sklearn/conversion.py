@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from ... import svm
-from ..._patch import sklearn_class
 from .check import check_same_predictions
 from .state import as_mltk, as_sklearn, with_parameters
 
@@ -52,7 +51,7 @@ def to_sklearn(model: BaseEstimator) -> Any:
     >>> type(converted).__module__, converted.predict([[5]]).tolist()
     ('sklearn.svm._classes', ['b'])
     """
-    twins = {getattr(svm, name): sklearn_class(name) for name in NAMES}
+    twins = {getattr(svm, name): svm.sklearn_class(name) for name in NAMES}
     return _Conversion(twins, as_sklearn, "mltk").run(model)
 
 
@@ -83,7 +82,7 @@ def from_sklearn(model: BaseEstimator) -> Any:
     --------
     to_sklearn : The other direction.
     """
-    twins = {sklearn_class(name): getattr(svm, name) for name in NAMES}
+    twins = {svm.sklearn_class(name): getattr(svm, name) for name in NAMES}
     return _Conversion(twins, as_mltk, "scikit-learn").run(model)
 
 
@@ -94,7 +93,8 @@ class _Conversion:
         self, twins: dict[type, type], convert: Callable[[Any, Any], Any], source: str
     ) -> None:
         self._twins, self._convert, self._source = twins, convert, source
-        self._swapped: dict[int, tuple[Any, Any]] = {}  # holds each original, so its id stays taken
+        # Each original is kept beside its replacement, so that its id stays taken.
+        self._swapped: dict[int, tuple[Any, Any]] = {}
         self._n_found = self._n_fitted = 0
 
     def run(self, model: Any) -> Any:
@@ -131,7 +131,9 @@ class _Conversion:
         return id(part)
 
     def _replacement(self, part: Any) -> Any:
-        if isinstance(part, tuple(self._twins)):
+        # mltk's estimators are also instances of scikit-learn's classes.
+        is_ours = isinstance(part, svm.KernelSVM | svm.LinearSVM)
+        if isinstance(part, tuple(self._twins)) and is_ours == (self._source == "mltk"):
             return self._twin_of(part)
         is_code = isinstance(part, type | FunctionType)
         code = part if is_code else type(part)
@@ -142,7 +144,7 @@ class _Conversion:
                 f"scikit-learn has no counterpart of this {code.__name__}. Only mltk's SVMs, and "
                 "searches that were refitted, can be converted."
             )
-        return part if is_code else None  # so that lambdas, which pickle refuses, pass too
+        return part if is_code else None  # code is shared, since pickle refuses lambdas
 
     def _twin_of(self, estimator: Any) -> Any:
         if type(estimator) not in self._twins:
@@ -151,7 +153,7 @@ class _Conversion:
             )
         self._n_found += 1
         twin = with_parameters(self._twins[type(estimator)], estimator)
-        if "intercept_" not in vars(estimator):  # the template that a search or an ensemble keeps
+        if "intercept_" not in vars(estimator):  # a search or an ensemble keeps a template
             return twin
         self._n_fitted += 1
         twin = self._convert(estimator, twin)

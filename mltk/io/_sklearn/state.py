@@ -1,6 +1,6 @@
-"""One SVM's fitted state, in either direction. Nothing else uses scikit-learn's private attributes.
+"""Give one library's SVM the parameters and the fitted state of the other's.
 
-Those hold LIBSVM's layout and signs, as `Model` does.
+scikit-learn's private attributes hold LIBSVM's layout and signs, as `Model` does.
 """
 
 import warnings
@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import config_context
 from sklearn.metrics.pairwise import kernel_metrics
-from sklearn.utils import _safe_indexing
 
-from ..._solvers import Model, canonical
-from ...svm import estimator_from, kernel_function, model_of, public_sparse, svm_type_of
+from ..._solvers import LinearModel, Model
+from ...svm import model_of
 from .._libsvm import reordered
 
 COMMON_ATTRIBUTES = (
@@ -28,6 +28,12 @@ def with_parameters(kind: type, source: Any) -> Any:
     twin, given = kind(), source.get_params(deep=False)
     if given.get("probability") in (False, "deprecated"):
         del given["probability"]  # the default means False, in each library's own spelling
+    if "_metadata_request" in vars(source):  # that object refers to the source, so it is not copied
+        requests = source.get_metadata_routing()
+        with config_context(enable_metadata_routing=True):
+            for method in ("fit", "score"):
+                if set_request := getattr(twin, f"set_{method}_request", None):
+                    set_request(**getattr(requests, method).requests)
     shared = given.keys() & twin.get_params(deep=False).keys()
     return twin.set_params(**{name: deepcopy(given[name]) for name in shared})
 
@@ -35,9 +41,9 @@ def with_parameters(kind: type, source: Any) -> Any:
 def as_sklearn(ours: Any, theirs: Any) -> Any:
     """Give scikit-learn's unfitted estimator the state of ours."""
     _copy_attributes(ours, theirs, COMMON_ATTRIBUTES)
-    if not hasattr(ours, "kernel"):
+    if isinstance(model := model_of(ours), LinearModel):
         return _copy_attributes(ours, theirs, ("coef_", "intercept_"))
-    model = _in_voting_order(deepcopy(model_of(ours)))
+    model = _in_voting_order(deepcopy(model))
     has_probabilities = model.sigmoids is not None and hasattr(ours, "predict_proba")
     if has_probabilities and model.has_weight is not None and not model.has_weight.all():
         raise ValueError(
@@ -45,6 +51,8 @@ def as_sklearn(ours: Any, theirs: Any) -> Any:
             "Leave that class's rows out of the fit, or set probability=False."
         )
     _set_vectors(theirs, model)
+    if theirs._sparse:  # our type follows scikit-learn's setting for matrices or arrays
+        theirs.support_vectors_ = type(ours.support_vectors_)(theirs.support_vectors_)
     intercept, sizes = model.intercept, model.class_sizes.astype(np.int32)
     if model.svm_type == "one_class":
         # scikit-learn calls a value of exactly zero an outlier.
@@ -53,7 +61,9 @@ def as_sklearn(ours: Any, theirs: Any) -> Any:
     if model.classes is not None:
         theirs.classes_ = model.classes
         theirs.class_weight_ = ours.class_weight_[np.searchsorted(ours.classes_, model.classes)]
-    coef = _with_every_entry(model.coef) if theirs._sparse else np.ascontiguousarray(model.coef)
+    coef = (
+        _with_every_entry(model.coef, ours) if theirs._sparse else np.ascontiguousarray(model.coef)
+    )
     sign = -1 if model.n_classes == 2 else 1
     theirs._dual_coef_, theirs._intercept_ = coef, intercept
     theirs.dual_coef_, theirs.intercept_ = sign * coef, sign * intercept
@@ -94,13 +104,13 @@ def _with_int32(A: Any) -> Any:
     if max(A.nnz, *A.shape) >= 2**31:
         raise ValueError("The support vectors need 64-bit indices, which scikit-learn lacks.")
     arrays = A.data, A.indices.astype(np.int32), A.indptr.astype(np.int32)
-    return public_sparse(sp.csr_array(arrays, shape=A.shape))
+    return type(A)(arrays, shape=A.shape)
 
 
-def _with_every_entry(A: Any) -> Any:
+def _with_every_entry(A: Any, ours: Any) -> Any:
     """A as a CSR matrix that stores its zeros too, since scikit-learn reads `data` as dense."""
     indices, indptr = np.indices(A.shape)[1].ravel(), A.shape[1] * np.arange(len(A) + 1)
-    return _with_int32(sp.csr_array((A.ravel(), indices, indptr), shape=A.shape))
+    return _with_int32(type(ours.support_vectors_)((A.ravel(), indices, indptr), shape=A.shape))
 
 
 def _in_voting_order(model: Model) -> Model:
@@ -117,33 +127,9 @@ def _in_voting_order(model: Model) -> Model:
 
 
 def as_mltk(theirs: Any, ours: Any) -> Any:
-    """An estimator like our unfitted one, with the state of scikit-learn's."""
-    if not hasattr(theirs, "kernel"):
-        return _copy_attributes(theirs, ours, (*COMMON_ATTRIBUTES, "coef_", "intercept_"))
-    classes, coef, vectors = vars(theirs).get("classes_"), theirs._dual_coef_, None
-    if classes is not None and len(classes) != len(theirs._n_support):
-        raise ValueError(
-            "This model has a class without weight, which scikit-learn drops from the fit but "
-            "not from classes_, so its predictions may be wrong. Fit it with mltk instead."
-        )
-    if callable(theirs.kernel):
-        vectors = _safe_indexing(theirs._BaseLibSVM__Xfit, theirs.support_)
-    elif theirs.kernel != "precomputed":
-        vectors = canonical(theirs.support_vectors_)
-    model = Model(
-        svm_type_of(ours),
-        kernel_function(theirs.kernel, float(theirs._gamma), theirs.degree, float(theirs.coef0)),
-        theirs.support_,
-        vectors,
-        np.array([len(theirs.support_)]) if classes is None else theirs._n_support,
-        coef.toarray() if sp.issparse(coef) else coef,
-        theirs._intercept_,
-        classes,
-        sigmoids=np.array([theirs._probA, theirs._probB]) if len(theirs._probA) else None,
-        boundary_is_inside=False,
-    )
-    fitted = estimator_from(deepcopy(model)).set_params(**ours.get_params(deep=False))
-    return _copy_attributes(theirs, fitted, COMMON_ATTRIBUTES)
+    """Give our unfitted estimator the state of scikit-learn's."""
+    ours.__setstate__(deepcopy(vars(theirs)) | vars(ours))
+    return ours
 
 
 def _copy_attributes(source: Any, target: Any, names: tuple[str, ...]) -> Any:

@@ -18,10 +18,7 @@ from ...svm import (
     LinearSVM,
     TrainingData,
     check_training,
-    function_for,
-    row_weights,
-    task_for,
-    training_data,
+    trainer_for,
 )
 from .._data import Split, SplitData
 from .._pipelines import innermost, nested_name
@@ -140,11 +137,7 @@ def _as_seen_by_svm(data: SplitData, name: str, svm: Any) -> tuple[TrainingData,
             raise
     if not first:
         raise ValueError(f"{type(whole).__name__} did not fit its SVM. Give values for C or gamma.")
-    X, y, weights = first
-    if isinstance(svm, KernelSVM):
-        return check_training(svm, X, y, weights), targets
-    X, y = training_data(with_parameters(svm, {}), X, y)
-    return TrainingData(X, y, row_weights(weights, len(y)), {}), targets
+    return check_training(svm, *first), targets
 
 
 def _default_axes(
@@ -173,7 +166,7 @@ def _default_axes(
         axes.append(
             (
                 _powers_of_two("gamma", gamma, coarse, 1),
-                2.0 ** round(math.log2(function_for(svm, data).gamma or 1)),
+                2.0 ** round(math.log2(trainer_for(svm, data).function.gamma or 1)),
             )
         )
     if "nu" in names:
@@ -232,7 +225,7 @@ def _largest_nu(svm: Any, data: TrainingData) -> float:
     """A classifier's nu is feasible up to twice the smaller class's share of any pair."""
     if not is_classifier(svm):
         return 1.0
-    task = task_for(svm, data)
+    task = trainer_for(svm, data).task
     totals = np.bincount(task.y, task.row_weights)
     return largest_feasible_nu(totals.astype(float))
 
