@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import GraphProto, ModelProto, helper, inliner
+from onnx import GraphProto, ModelProto, helper
 from skl2onnx import convert_sklearn
 from skl2onnx.common import data_types as types
 
@@ -94,11 +94,12 @@ def by_skl2onnx(
 def _inlined(part: ModelProto, inputs: list[GraphValue]) -> list[GraphValue]:
     """Add the nodes of a model that reads these inputs, and return its outputs as matrices."""
     graph = inputs[0].graph
-    _add_prefix(body := inliner.inline_local_functions(part).graph, graph.unique_name("step") + "_")
+    _add_prefix(body := part.graph, graph.unique_name("step") + "_")
     for given, declared in zip(inputs, body.input, strict=True):
         graph.nodes.append(helper.make_node("Identity", [given.name], [declared.name]))
     graph.nodes += [helper.make_node("Constant", [], [c.name], value=c) for c in body.initializer]
     graph.nodes += body.node
+    graph.functions |= {each.name: each for each in part.functions}
     return [GraphValue(graph, each.name).apply("Flatten") for each in body.output]
 
 

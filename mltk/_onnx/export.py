@@ -74,11 +74,13 @@ def _graph(model: Any, X: Any, predicted: Any) -> ModelProto:
         name += "_" * (name in feeds)
         graph.nodes.append(helper.make_node("Identity", [result.name], [name]))
         outputs.append(helper.make_tensor_value_info(name, onnx_type, [None] * ndim))
-    domains = {each.domain: 1 for each in graph.nodes} | OPSETS  # a tokenizer is onnxruntime's own
-    opsets = [helper.make_opsetid(*each) for each in domains.items()]
-    body = helper.make_graph(graph.nodes, type(model).__name__, inputs, outputs)
+    # skl2onnx's steps can use onnxruntime's own operators, and functions of their own.
+    domains = {each.domain: 1 for each in graph.nodes} | OPSETS
     return helper.make_model(
-        body, opset_imports=opsets, ir_version=IR_VERSION, producer_name="mltk"
+        helper.make_graph(graph.nodes, type(model).__name__, inputs, outputs),
+        opset_imports=[helper.make_opsetid(*each) for each in domains.items()],
+        functions=graph.functions.values(),
+        ir_version=IR_VERSION,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike
-from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import FunctionProto, GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 BOOL, INT64, STRING = TensorProto.BOOL, TensorProto.INT64, TensorProto.STRING
 FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
@@ -33,6 +33,7 @@ class Graph:
     opset: int
     unique_name: Callable[[str], str]
     nodes: list[NodeProto] = field(default_factory=list)
+    functions: dict[str, FunctionProto] = field(default_factory=dict)  # skl2onnx defines a few
 
     def apply(self, operator: str, *inputs: Any, **attributes: Any) -> "GraphValue":
         """Add a node with one output. An input that is not a `GraphValue` becomes a constant."""

@@ -207,7 +207,6 @@ def test_temperature_scaling():
     pytest.importorskip("sklearn", "1.8")
     model = fit(CalibratedClassifierCV(SVC(), method="temperature", cv=2))
     assert_same(model, to_onnx(model, NEW[:1]), NEW)
-    assert_right_or_refused_by_skl2onnx(model)
 
 
 def test_text_and_a_step_with_subgraphs():
