@@ -10,7 +10,7 @@ from onnx import GraphProto, ModelProto, helper
 from skl2onnx import convert_sklearn
 from skl2onnx.common import data_types as types
 
-from .graph import DOUBLE, FLOAT, STRING, GraphValue
+from .graph import DOUBLE, FLOAT, INT64, STRING, GraphValue
 
 OPSETS = {"": 20, "ai.onnx.ml": 3}
 INPUT_TYPES = {
@@ -55,6 +55,20 @@ def positions(column: Column, values: Sequence[Any]) -> Any:
     x, keys = matrix([column]).T, np.array([*values, np.inf], float)[:, None]
     matches = (x == keys).astype(DOUBLE) + (x != x).astype(DOUBLE) * np.isnan(keys)
     return (2 * matches + np.isinf(keys)).argmax()
+
+
+def interpolated(t: Any, x: Any, y: Any) -> Any:
+    """As `numpy.interp`, for a (n_rows, 1) tensor."""
+    x, y = x.astype(float), y.astype(float)
+    slopes = np.diff(y) / np.where(np.diff(x) > 0, np.diff(x), np.inf)
+    tables = np.r_[x[0], x], np.r_[y[0], y], np.r_[0, slopes, 0]
+
+    def of_block(t: Any) -> Any:
+        piece = (~(t < x)).astype(DOUBLE).sum(axis=1).astype(INT64)
+        start, level, slope = (t.graph.constant(each[:, None]).take(piece) for each in tables)
+        return level + slope * (t - start)
+
+    return t.graph.map_blocks(of_block, t, most_rows=256)
 
 
 def by_skl2onnx(

@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from .columns import Column, by_skl2onnx, columns_of, matrix, positions
+from .columns import Column, by_skl2onnx, columns_of, interpolated, matrix, positions
 from .graph import DOUBLE, STRING
 
 
@@ -40,6 +40,8 @@ def transformed(step: Any, X: list[Column]) -> list[Column]:
             return [each for j, column in enumerate(X) for each in _one_hot(step, j, column)]
         case preprocessing.OrdinalEncoder():
             return [_ordinal(step, j, column) for j, column in enumerate(X)]
+        case preprocessing.QuantileTransformer(output_distribution="uniform"):
+            return [_quantile(step, j, column) for j, column in enumerate(X)]
         case preprocessing.FunctionTransformer():
             return (
                 columns_of(_called(step.func, matrix(X), step.kw_args), len(X)) if step.func else X
@@ -94,6 +96,14 @@ def _imputed(step: Any, X: list[Column]) -> list[Column]:
         flags += columns_of(is_missing, len(part))
     kept = [each for each, fill in zip(filled, fills, strict=True) if fill == fill]
     return kept + [flags[j] for j in (step.indicator_.features_ if step.add_indicator else [])]
+
+
+def _quantile(step: Any, j: int, column: Column) -> Column:
+    """A value's rank, in the middle of its ties. skl2onnx takes minutes to build this graph."""
+    x, quantiles, ranks = matrix([column]), step.quantiles_[:, j], step.references_
+    rank = interpolated(x, quantiles, ranks) + interpolated(-x, -quantiles[::-1], ranks[::-1])
+    rank = (x == quantiles[-1]).apply("Where", 1.0, rank / 2)
+    return Column((x == quantiles[0]).apply("Where", 0.0, rank), 0)
 
 
 def _codes(step: Any, j: int, categories: Any) -> Any:

@@ -11,9 +11,9 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .columns import Column, by_skl2onnx, columns_of, joined, matrix, positions
+from .columns import Column, by_skl2onnx, columns_of, interpolated, joined, matrix, positions
 from .decision import decision_values
-from .graph import DOUBLE, INT64
+from .graph import DOUBLE
 from .multiclass import one_vs_rest_scores
 from .outputs import BINARY_SIGNS, output_tensors, scores_of, winners_of
 from .transformers import inverse_transformed, transformed
@@ -145,11 +145,7 @@ def _calibrator(curve: Any, t: Any) -> Any:
     """A sigmoid, or straight lines between an isotonic regression's points."""
     if hasattr(curve, "a_"):
         return 1 / (1 + np.exp(curve.a_ * t + curve.b_))
-    x, y = curve.X_thresholds_.astype(float), curve.y_thresholds_.astype(float)
-    piece = (t > x[:, None]).astype(DOUBLE).sum(axis=0).astype(INT64)
-    tables = np.r_[x[0], x], np.r_[y[0], y], np.r_[0, np.diff(y) / np.diff(x), 0]
-    start, level, slope = (t.graph.constant(each).take(piece) for each in tables)
-    return level + slope * (t - start)
+    return interpolated(t.T, curve.X_thresholds_, curve.y_thresholds_).T
 
 
 def _thresholded(model: Any, X: list[Column]) -> Answers:

@@ -203,6 +203,12 @@ def test_an_unknown_category_fails_where_the_encoder_refuses_it():
         run(graph, np.array([["c"]], object))
 
 
+def test_quantiles_with_ties():
+    model = make_pipeline(preprocessing.QuantileTransformer(n_quantiles=40), SVR())
+    model.fit(X.round(1), TARGETS)
+    assert_same(model, to_onnx(model, NEW[:1]), np.r_[NEW, X.round(1), -NEW])
+
+
 def test_temperature_scaling():
     pytest.importorskip("sklearn", "1.8")
     model = fit(CalibratedClassifierCV(SVC(), method="temperature", cv=2))
