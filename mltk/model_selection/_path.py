@@ -56,11 +56,10 @@ def _kernel_path(
     svm = copy(path.estimator)
     data = check_training(svm, X, y, weights)
     trainer = trainer_for(svm, data)
-    task = trainer.task
-    Cs: list[Any] = [C or task.C for C in path.Cs]
+    Cs: list[Any] = [C or trainer.task.C for C in path.Cs]
     for C, fit in zip(path.Cs, trainer.path(Cs, init), strict=True):
         if C:
             svm.C = C
         failure, state = fit.report.failure, fit.state
         solution = None if failure else WarmStart(state.support, state.coef, state.C)
-        yield Fitted(fitted_copy(svm, data, task, fit), failure and failure.cause, solution)
+        yield Fitted(fitted_copy(svm, data, trainer.task, fit), failure and failure.cause, solution)

@@ -121,6 +121,7 @@ class SearchHeatMapDisplay:
         shown = [index for index, each in enumerate(candidates) if x_key in each and y_key in each]
         if not shown:
             raise ValueError(f"No candidate of the search has both {x_key!r} and {y_key!r}.")
+        shown = _without_strays(search, shown, (x_key, y_key))
         x_values, columns = _axis([candidates[k][x_key] for k in shown], search, x_key)
         y_values, rows = _axis([candidates[k][y_key] for k in shown], search, y_key)
         n_rows = np.asarray(search.cv_results_.get("n_rows", np.ones(len(candidates), int)))
@@ -225,6 +226,21 @@ def _metric(search: Any, metric: str | None) -> str:
     return str(chosen)
 
 
+def _without_strays(search: Any, shown: list[int], names: Sequence[str]) -> list[int]:
+    """Default ranges are powers of two. The estimator's own values are left out unless they won."""
+    if getattr(search, "strategy", "") != "adaptive" or any(_listed(search, n) for n in names):
+        return shown
+    params = search.cv_results_["params"]
+    even = [k for k in shown if all(math.frexp(params[k][name])[0] == 0.5 for name in names)]
+    return even if getattr(search, "best_index_", -1) in even else shown
+
+
+def _listed(search: Any, name: str) -> list[Any]:
+    """The lists or distributions that `param_grid` has for a parameter."""
+    grids = [search.param_grid] if isinstance(search.param_grid, Mapping) else search.param_grid
+    return [grid[name] for grid in grids or () if name in grid]
+
+
 def _axis(values: Sequence[Any], search: Any, name: str) -> tuple[list[Any], list[int]]:
     """Return the axis, sorted with numbers first, and each given value's index on it."""
     every = [*_untried(values, search, name), *values]
@@ -238,13 +254,12 @@ def _untried(values: Sequence[Any], search: Any, name: str) -> list[Any]:
     """Values that a random or adaptive search could have tried, which keep the axis even."""
     if getattr(search, "strategy", "grid") == "grid":
         return []
-    if (grids := search.param_grid) is None:
+    if not (lists := _listed(search, name)):
         if _power_base(values) != 2:
             return []
         powers = sorted({round(math.log2(value)) for value in values})
         step = math.gcd(*(power - powers[0] for power in powers)) or 1
         return [2.0**power for power in range(powers[0], powers[-1], step)]
-    lists = (grid.get(name, ()) for grid in ([grids] if isinstance(grids, Mapping) else grids))
     listed = [value for each in lists if not hasattr(each, "rvs") for value in each]
     return listed if len(listed) <= MAX_UNTRIED else []
 

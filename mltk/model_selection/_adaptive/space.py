@@ -42,6 +42,11 @@ class Axis:
         step = math.ceil(len(values) / MOST_COARSE)
         return cls(name, values, range((len(values) - 1) % step // 2, len(values), step))
 
+    def position_of(self, value: Any) -> int:
+        """The position of a number or a string, or the middle if the axis lacks it."""
+        is_known = isinstance(value, Real | str) and value in list(self.values)
+        return list(self.values).index(value) if is_known else len(self.values) // 2
+
     def through(self, value: float) -> Self:
         """The axis, multiplied so that it holds this value, which is its only coarse one."""
         nearest = min(self.values, key=lambda each: max(each / value, value / each) if value else 0)
