@@ -5,7 +5,6 @@ from copy import copy, deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
-from .._solvers import WarmStart
 from ..svm import (
     LinearSVC,
     LinearSVR,
@@ -23,16 +22,13 @@ class Fitted(NamedTuple):
 
     estimator: Any
     unconverged: str | None  # the reason why the fit has no certificate
-    solution: WarmStart | None = None
 
 
-def fit_path(
-    path: CPath, X: Any, y: Any, params: Parameters, init: WarmStart | None
-) -> Iterator[Fitted]:
+def fit_path(path: CPath, X: Any, y: Any, params: Parameters) -> Iterator[Fitted]:
     """Yield a fit per C. Wrappers and other libraries' estimators get ordinary fits."""
     if set(params) <= {"sample_weight"}:
         if is_own_svm(path.estimator):
-            return _kernel_path(path, X, y, params.get("sample_weight"), init)
+            return _kernel_path(path, X, y, params.get("sample_weight"))
         if type(path.estimator) in (LinearSVC, LinearSVR):
             fits = linear_path(path.estimator, X, y, params.get("sample_weight"), path.Cs)
             return (_logged(partial(next, fits)) for _ in path.Cs)
@@ -50,16 +46,13 @@ def _logged(fit: Callable[[], Any]) -> Fitted:
         return Fitted(fit(), failures[0].cause if failures else None)
 
 
-def _kernel_path(
-    path: CPath, X: Any, y: Any, weights: Any, init: WarmStart | None
-) -> Iterator[Fitted]:
+def _kernel_path(path: CPath, X: Any, y: Any, weights: Any) -> Iterator[Fitted]:
     svm = copy(path.estimator)
     data = check_training(svm, X, y, weights)
     trainer = trainer_for(svm, data)
     Cs: list[Any] = [C or trainer.task.C for C in path.Cs]
-    for C, fit in zip(path.Cs, trainer.path(Cs, init), strict=True):
+    for C, fit in zip(path.Cs, trainer.path(Cs), strict=True):
         if C:
             svm.C = C
-        failure, state = fit.report.failure, fit.state
-        solution = None if failure else WarmStart(state.support, state.coef, state.C)
-        yield Fitted(fitted_copy(svm, data, trainer.task, fit), failure and failure.cause, solution)
+        failure = fit.report.failure
+        yield Fitted(fitted_copy(svm, data, trainer.task, fit), failure and failure.cause)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
-from .._solvers import Floats, Indices, WarmStart
+from .._solvers import Floats, Indices
 from ._plan import Parameters
 
 MOST_NAMED = 3  # candidates, in a warning
@@ -38,7 +38,6 @@ class Record:
     train: Scores = field(default_factory=Scores)
     fit_error: str | None = None
     unconverged: str | None = None  # why, and what to do about it
-    solution: WarmStart | None = None  # if the task asked for it
 
     @property
     def errors(self) -> list[str]:

@@ -1,14 +1,13 @@
 """The unit of work of a search: fit and score some candidates on one split."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from .._solvers import WarmStart
 from ..svm import convergence_log
 from ._data import Split, SplitData
 from ._path import fit_alone, fit_path
@@ -26,9 +25,6 @@ class SplitTask:
     ----------
     steps
         The pipeline's earlier steps, if they are already fitted on this split.
-    starts
-        By candidate, a solution on this split to start from. A task that has this mapping, even
-        an empty one, also returns each fit's solution in its record.
     is_past_peak
         Given the records of a path so far, whether to leave out the rest.
     """
@@ -38,7 +34,6 @@ class SplitTask:
     paths: Sequence[CPath]
     scoring: Scoring
     steps: EarlierSteps | None = None
-    starts: Mapping[int, WarmStart] | None = None
     is_past_peak: Callable[[Sequence[Record]], bool] | None = None
 
     def run(self, X: Any, y: Any) -> Iterator[Record]:
@@ -77,8 +72,7 @@ class SplitTask:
             try:
                 data.fit_steps()
                 start = time.perf_counter()
-                init = (self.starts or {}).get(candidate)
-                fits = fits or fit_path(path.tail(position), *data.training_arguments(), init)
+                fits = fits or fit_path(path.tail(position), *data.training_arguments())
                 fitted = next(fits)
             except Exception as error:
                 record.fit_error, fits = self.scoring.failure(error), None
@@ -86,7 +80,6 @@ class SplitTask:
             record.fit_time = time.perf_counter() - start + shared
             if not record.fit_error:
                 record.unconverged = fitted.unconverged
-                record.solution = None if self.starts is None else fitted.solution
                 scorer.score(record, fitted.estimator)
             yield record
 

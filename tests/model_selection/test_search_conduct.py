@@ -85,6 +85,33 @@ def test_failed_fits_get_the_error_score_and_one_warning():
     assert search.best_params_ == {"nu": 0.1}
 
 
+@pytest.mark.parametrize("strategy", ["grid", "adaptive"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"scoring": lambda *_: np.nan},
+        {"scoring": lambda *_: -np.inf, "refit": False},
+        {"scoring": lambda model, X, y: 1 if len(y) == 22 else np.nan, "cv": 4},
+        {"scoring": lambda *_: 1 / 0, "error_score": 0},
+        {"scoring": ["accuracy", "neg_log_loss"], "refit": "neg_log_loss", "error_score": 0},
+    ],
+)
+def test_a_search_without_a_finite_score_has_no_winner(strategy, arguments):
+    with pytest.raises(ValueError, match="No candidate has a finite mean score"):
+        SVMSearchCV(SVC(), {"C": [1, 2]}, strategy=strategy, **arguments).fit(X, y)
+
+
+@pytest.mark.parametrize("strategy", ["grid", "adaptive"])
+@pytest.mark.parametrize(
+    "shared", ["_path.trainer_for", "_pipelines.Recorder.fit", "_pipelines.EarlierSteps.transform"]
+)
+def test_a_failure_of_the_shared_work_is_not_blamed_on_a_candidate(monkeypatch, strategy, shared):
+    monkeypatch.setattr(f"mltk.model_selection.{shared}", lambda *_: 1 / 0)
+    search = SVMSearchCV(make_pipeline(SVC()), {"svc__C": [1, 2]}, strategy=strategy)
+    with pytest.raises(RuntimeError, match=r"(?s)a fault in mltk.*ZeroDivisionError"):
+        search.fit(X, y)
+
+
 def test_a_bad_C_fails_alone():
     with pytest.warns(FitFailedWarning, match="'C' parameter"):
         search = SVMSearchCV(SVC(), {"C": [1, -1, "big", 10]}, error_score=0).fit(X, y)
@@ -110,6 +137,8 @@ def test_a_bad_C_fails_alone():
         ({"strategy": "best"}, ValueError, "'grid', 'random' or 'adaptive'"),
         ({"n_iter": 0}, ValueError, "n_iter"),
         ({"random_state": -1}, ValueError, "random_state"),
+        ({"max_time": 0}, ValueError, "max_time"),
+        ({"max_time": "1h"}, ValueError, "max_time"),
         ({"n_jobs": 0}, ValueError, "n_jobs"),
         ({"cv": iter([])}, ValueError, "no splits"),
         ({"scoring": ["accuracy", "f1"]}, ValueError, "refit must be set"),

@@ -94,3 +94,9 @@ def test_losing_data_that_was_not_scattered_is_a_clear_error(client, tmp_path):
     search = search_with(deadly_scorer(worker_pids(client), 1, tmp_path / "tally"))
     with joblib.parallel_config(backend="dask"), pytest.raises(RuntimeError, match="scatter="):
         search.fit(X, y)
+
+
+def test_the_workers_keep_to_max_time(client):
+    with joblib.parallel_config(backend="dask", scatter=[X, y]):
+        found = search_with("roc_auc").set_params(max_time=1e-9).fit(X, y)
+    assert found.cv_results_["n_folds"].tolist() == [1]

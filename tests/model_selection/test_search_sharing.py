@@ -16,13 +16,14 @@ from search_support import (
     on_training,
     prefixed,
 )
+from sklearn.base import is_regressor
 from sklearn.datasets import make_blobs
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 
 from mltk.compare import kkt_violations
 from mltk.model_selection import SVMSearchCV
-from mltk.svm import SVC, SVR, NuSVR
+from mltk.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 X, y = classes()
 WIDE_X, WIDE_Y = classes(120, 400, n_classes=3)
@@ -135,3 +136,42 @@ def test_a_long_path_on_many_rows(form, model, n_classes, metric):
     grid = {"C": [1e-9, 0.01, 0.03, 0.1, 1, 1, 7]}
     found = SVMSearchCV(model, grid, error_score="raise", **options).fit(form(X), y)
     assert_same_scores(found, GridSearchCV(model, grid, **options).fit(X, y), atol=0.006)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(42))
+def test_random_searches_score_as_grid_search_does(seed):
+    """Each seed draws a kernel, a size, a form of X, and scales of X, y and C."""
+    rng = np.random.default_rng(seed)
+    kind = (SVC, SVR, NuSVR, NuSVC, OneClassSVM, LinearSVC, LinearSVR)[seed % 7]
+    n_rows, n_features = ((120, 4), (1200, 8), (200, 400))[seed // 7 % 3]
+    X, y_scale = rng.normal(size=(n_rows, n_features)), 10.0 ** rng.choice([-3, 0, 5])
+    y = X[:, 0] + X[:, 1] ** 2 / 2 + 0.3 * rng.normal(size=n_rows)
+    model, x_scale = kind(tol=1e-6), 10.0 ** rng.choice([-3, 0, 3])
+    if hasattr(model, "kernel"):
+        model.kernel = str(rng.choice(["rbf", "rbf", "linear", "poly", "laplacian"]))
+    if is_regressor(model):
+        y, scoring, unit = y * y_scale, "r2", y_scale
+        model.set_params(**{"tol": 1e-6 * unit} if hasattr(model, "kernel") else {})
+        model.set_params(**{"epsilon": 0.1 * unit} if hasattr(model, "epsilon") else {})
+    else:
+        y, scoring, unit = y > 0.4, "roc_auc", 1
+    unit /= x_scale**2 if getattr(model, "kernel", "linear") == "linear" else 1
+    Cs = unit * 10.0 ** rng.uniform(-6, -3) * np.array([1, 1.3, 30, 1000])
+    grid = {"C": Cs} if hasattr(model, "C") else {"nu": [0.613, 0.707]}
+    X = (sp.csr_array if rng.random() < 0.3 else np.asarray)(X * x_scale)
+    found, expected = (
+        search(model, grid, scoring=scoring, cv=2, refit=False).fit(X, y)
+        for search in (SVMSearchCV, GridSearchCV)
+    )
+    assert np.isfinite(found.cv_results_["mean_test_score"]).all()
+    assert_same_scores(found, expected, atol=0.01)
+
+
+def test_a_target_in_dollars():
+    X = np.random.default_rng(0).normal(size=(1200, 10))
+    found, expected = (
+        search(SVR(), {"C": [1, 100, 1e4, 1e6]}, cv=2, refit=False).fit(X, 1e5 * X[:, 0])
+        for search in (SVMSearchCV, GridSearchCV)
+    )
+    assert_same_scores(found, expected, atol=1e-3)

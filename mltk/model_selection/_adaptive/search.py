@@ -6,6 +6,7 @@ unless `max_time` ends the search.
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -20,7 +21,7 @@ from .._score import Scoring
 from .ranges import with_default_ranges
 from .samples import Sampler
 from .space import Cell, Move, Space
-from .stage import OutOfTime, SearchContext, Stage
+from .stage import OutOfTime, Stage
 
 N_PROMOTED = 3  # best cells, which go on to the next stage. As many get more splits on all rows.
 N_FAMILIES = 2  # kernels or other choices, whose best cells go on too
@@ -44,23 +45,22 @@ def adaptive_search(
         find_svm(estimator)  # raises if there is none
     space = Space.of({} if param_grid is None else param_grid, n_values, rng)
     space = with_default_ranges(space, estimator, runner.X, runner.y, splits[0], rng)
-    context = SearchContext(estimator, space, scoring, runner)
+    new_stage = partial(Stage, estimator, space, runner)
     sampler = Sampler(estimator, count_rows(runner.X), runner.y, splits[0], rng)
     sizes, stages = sampler.sizes(splits[0]), []
-    # A candidate may fail on a sample alone. If it does, it is tried again at the next stage.
-    on_sample = replace(context, scoring=scoring.without_raising())
     for number, size in enumerate(sizes):
         # A stage seldom uses more than two splits. Each starts at others, to test on new rows.
         turn = (len(sizes) - number) * min(2, len(splits) - 1) % len(splits)
         samples = [sampler.sample(split, size) for split in (*splits[turn:], *splits[:turn])]
-        stages.append(Stage(on_sample, samples, is_large=True))
-    stages.append(Stage(context, splits, is_large=bool(sizes)))
+        # A candidate may fail on a sample alone. If it does, it is tried again at the next stage.
+        stages.append(new_stage(scoring.without_raising(), samples, is_large=True))
+    stages.append(new_stage(scoring, splits, is_large=bool(sizes)))
     return _trials(space, _run_stages(stages, space.coarse_grid(rng)))
 
 
 def _run_stages(stages: Sequence[Stage], due: list[Cell]) -> Sequence[Stage]:
     """Take the best cells from stage to stage, and return the stages that can name a winner."""
-    progress, promoted = stages[0].context.runner.progress, list[Cell]()
+    progress, promoted = stages[0].runner.progress, list[Cell]()
     n_cells = [len(due), *[N_LATER_CELLS] * (len(stages) - 1)]
     sizes = [(stage.n_rows, n * stage.n_first) for stage, n in zip(stages, n_cells, strict=True)]
     progress.expect(sizes, is_exact=False)
@@ -191,7 +191,7 @@ def _trials(space: Space, stages: Sequence[Stage]) -> Trials:
     for index, cell in enumerate(cells):
         stage = stages[reached[cell]]
         own = stage.records[cell]
-        records += [replace(record, candidate=index, solution=None) for record in own.values()]
+        records += [replace(record, candidate=index) for record in own.values()]
         n_rows.append(stage.n_rows)
     candidates = [space.parameters(cell) for cell in cells]
     return Trials(candidates, records, [reached[cell] for cell in cells], n_rows)

@@ -131,20 +131,6 @@ class Space:
             if axis.is_ordered
         )
 
-    def distance(self, cell: Cell, other: Cell) -> tuple[int, int] | None:
-        """Positions apart off the path of C, and along it; None if more than the SVM differs."""
-        if cell.grid != other.grid:
-            return None
-        off = along = 0
-        for (axis, at), there in zip(self._on_axes(cell), other.positions, strict=True):
-            if axis.role == "C":
-                along += abs(at - there)
-            elif axis.role in ("gamma", "nu", "epsilon"):
-                off += abs(at - there)
-            elif at != there:
-                return None
-        return off, along
-
     def coarse_grid(self, rng: np.random.RandomState) -> list[Cell]:
         """The cells to begin with: whole paths of C, or a balanced sample of many such paths."""
         cells = set()

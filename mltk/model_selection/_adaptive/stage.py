@@ -3,14 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
-from ..._solvers import WarmStart
 from .._data import Split
 from .._pipelines import EarlierSteps
 from .._plan import CandidateGroup, plan
@@ -37,16 +36,6 @@ class OutOfTime(Exception):
     """Ends the search from within a stage, once `max_time` has passed."""
 
 
-@dataclass(frozen=True)
-class SearchContext:
-    """What all the stages of a search have in common."""
-
-    estimator: Any
-    space: Space
-    scoring: Scoring
-    runner: Runner
-
-
 class Stage:
     """Scores cells on the first few of its splits, and the best of them on more.
 
@@ -60,9 +49,17 @@ class Stage:
         fits, and noise alone would carry the search there.
     """
 
-    def __init__(self, context: SearchContext, splits: Sequence[Split], is_large: bool) -> None:
-        self.is_large = is_large
-        self.context, self.space, self.splits = context, context.space, splits
+    def __init__(
+        self,
+        estimator: Any,
+        space: Space,
+        runner: Runner,
+        scoring: Scoring,
+        splits: Sequence[Split],
+        is_large: bool,
+    ) -> None:
+        self.estimator, self.space, self.runner, self.scoring = estimator, space, runner, scoring
+        self.splits, self.is_large = splits, is_large
         self.records: dict[Cell, dict[int, Record]] = defaultdict(dict)
         self.n_first = self._splits_for(FIRST_TEST_ROWS)
         self.n_rows = max(len(split.train) for split in splits)
@@ -104,7 +101,7 @@ class Stage:
     def challenge(self, cell: Cell) -> None:
         """Give a cell all the leader's splits, if it beats the leader on those that it has."""
         if cell in (ranking := self.ranking()):
-            leader, metric = self.records[ranking[0]], self.context.scoring.metric
+            leader, metric = self.records[ranking[0]], self.scoring.metric
             scores = [leader[number].score(metric) for number in self.records[cell]]
             if self.mean(cell) > np.mean(scores):
                 self._score([cell], len(leader))
@@ -116,6 +113,8 @@ class Stage:
 
         def order(cell: Cell) -> tuple[Any, ...]:
             merit = means[cell] - penalty * self.space.log2_C(cell)
+            if self.is_large and cell in self.space.untuned:  # a lucky lead would divert the climb
+                merit -= self._standard_error(means[cell])
             return -len(self.records[cell]), -merit, self.space.distance_from_centre(cell), cell
 
         return sorted(means, key=order)
@@ -150,7 +149,7 @@ class Stage:
 
     def mean(self, cell: Cell) -> float:
         """The cell's mean score so far; NaN if any fit failed."""
-        records, metric = self.records[cell], self.context.scoring.metric
+        records, metric = self.records[cell], self.scoring.metric
         return sum(records[number].score(metric) for number in sorted(records)) / len(records)
 
     def _families_past_their_peak(self, level: int) -> set[Hashable]:
@@ -182,7 +181,7 @@ class Stage:
 
     def _perfect(self, score: float) -> float:
         """The scorer's best value. A user's function with negative values is taken for an error."""
-        perfect = self.context.scoring.perfect_score
+        perfect = self.scoring.perfect_score
         return float(score > 0) if perfect is None else perfect
 
     def _splits_for(self, n_test_rows: int) -> int:
@@ -191,7 +190,7 @@ class Stage:
 
     def _not_clearly_behind(self, cells: list[Cell], n_splits: int) -> list[Cell]:
         """Those that a paired t-test cannot tell from the best, with the variance pooled."""
-        metric, splits = self.context.scoring.metric, self.splits[:n_splits]
+        metric, splits = self.scoring.metric, self.splits[:n_splits]
         cells = [cell for cell in cells if len(self.records[cell]) >= n_splits] or cells[:1]
         if len(cells) < 2:
             return cells
@@ -211,7 +210,7 @@ class Stage:
 
     def _score(self, cells: Sequence[Cell], n_splits: int, stops_early: bool = False) -> None:
         """Run the fits that these cells still lack on the first `n_splits` splits."""
-        scoring, runner = self.context.scoring, self.context.runner
+        scoring, runner = self.scoring, self.runner
         is_past_peak = partial(_is_past_peak, scoring.metric) if stops_early else None
 
         numbered = {self._numbers.setdefault(cell, len(self._numbers)): cell for cell in cells}
@@ -219,17 +218,14 @@ class Stage:
         @cache
         def groups(due: tuple[int, ...]) -> list[CandidateGroup]:
             candidates = {k: self.space.parameters(numbered[k]) for k in due}
-            return plan(self.context.estimator, candidates)
+            return plan(self.estimator, candidates)
 
         tasks = []
         for split in self.splits[:n_splits]:
             due = (k for k, c in numbered.items() if split.number not in self.records.get(c, ()))
             for group in groups(tuple(due)):
-                firsts = [path.candidates[0] for path in group.paths]
-                starts = {k: start for k in firsts if (start := self._start(numbered[k], split))}
                 steps = self._steps.get((group.key, split.number))
-                task = SplitTask(group, split, group.paths, scoring, steps, starts, is_past_peak)
-                tasks.append(task)
+                tasks.append(SplitTask(group, split, group.paths, scoring, steps, is_past_peak))
         if not tasks:
             return
         tasks = runner.with_steps(tasks)
@@ -247,15 +243,6 @@ class Stage:
             self.records[numbered[record.candidate]][record.split] = record
         if runner.is_late:
             raise OutOfTime
-
-    def _start(self, cell: Cell, split: Split) -> WarmStart | None:
-        """The solution of the nearest cell on this split. One on the same path of C is nearest."""
-        solutions = {
-            (distance, other): records[split.number].solution
-            for other, records in self.records.items()
-            if split.number in records and (distance := self.space.distance(cell, other))
-        }
-        return solutions[min(solutions)] if solutions else None
 
 
 def _is_past_peak(metric: str | None, records: Sequence[Record]) -> bool:
