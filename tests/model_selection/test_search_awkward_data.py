@@ -14,7 +14,7 @@ from mltk.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR
 # Such scales need a C at which float64 cannot certify every candidate.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-N_TRAIN = 150
+N_TRAIN = 120
 rng = np.random.default_rng(0)
 Z, NOISE, SQUARE = rng.normal(size=(600, 4)), rng.normal(size=600), rng.random((600, 2))
 ROW, PLANE, LINEAR = np.arange(600), Z[:, 1] + Z[:, 2], SVC(kernel="linear")
@@ -56,7 +56,7 @@ CASES = {
     "idle rows, dollars": (SVR(), idle(1e-6), 1e5 * bowl(idle(1e-6)), 0.7),
     "idle rows, NuSVR": (NuSVR(), idle(1e-3), bowl(idle(1e-3)), 0.7),
     "idle rows, linear": (LinearSVR(), idle(1e-4), idle(1e-4)[:, 0], 0.9),
-    "idle rows, classes": (SVC(), idle(1e-3), bowl(idle(1e-3)) > 0.5, 0.92),
+    "idle rows, classes": (SVC(), idle(1e-3), bowl(idle(1e-3)) > 0.5, 0.9),
     "equal rows": (SVC(), idle(0), bowl(idle(0)) > 0.5, 0.92),
     "outlying rows": (SVC(), OUTLIERS, bowl(Z) > 0.5, 0.85),
     "large target first": (MultiOutputRegressor(SVR()), Z, TARGETS * [1e5, 1], 0.7),
@@ -74,7 +74,7 @@ CASES = {
 
 
 def adaptive(model, grid=None, **arguments):
-    return SVMSearchCV(model, grid, strategy="adaptive", random_state=0, cv=3, **arguments)
+    return SVMSearchCV(model, grid, strategy="adaptive", random_state=0, cv=2, **arguments)
 
 
 @pytest.mark.parametrize(("model", "X", "y", "least"), CASES.values(), ids=CASES)

@@ -150,6 +150,8 @@ def test_random_searches_score_as_grid_search_does(seed):
     model, x_scale = kind(tol=1e-6), 10.0 ** rng.choice([-3, 0, 3])
     if hasattr(model, "kernel"):
         model.kernel = str(rng.choice(["rbf", "rbf", "linear", "poly", "laplacian"]))
+    if kind is OneClassSVM:  # around the origin, a linear or cubic one has no boundary to find
+        model.kernel = "rbf"
     if is_regressor(model):
         y, scoring, unit = y * y_scale, "r2", y_scale
         model.set_params(**{"tol": 1e-6 * unit} if hasattr(model, "kernel") else {})

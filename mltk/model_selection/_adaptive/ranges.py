@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from ..._solvers import KERNELS, largest_feasible_nu
-from ...svm import SVC, KernelSVM, LinearSVM, check_training, trainer_for
+from ...svm import KernelSVM, LinearSVM, check_training, trainer_for
 from .._data import Split, SplitData
 from .._pipelines import innermost, nested_name
 from .._plan import plan, tunable
@@ -75,7 +75,7 @@ def _default_axes(split: SplitData, rng: np.random.RandomState) -> list[tuple[Ax
         return []
     X, targets, weights = inputs_of_svm(split, prefix, svm)
     kernel = getattr(svm, "kernel", "linear")
-    data = check_training(svm if isinstance(svm, KernelSVM) else SVC(), X, targets[0], weights)
+    data = check_training(svm, X, targets[0], weights)
     rows, names, axes = np.flatnonzero(data.weights), tunable(svm), []
     size, narrowest = scale_of_rows(kernel, data.X, np.sort(rng.permutation(rows)[:MEASURED_ROWS]))
     spread = scale_of_targets(targets, data.weights) if is_regressor(svm) else Scale()

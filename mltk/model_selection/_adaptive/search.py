@@ -7,7 +7,7 @@ unless `max_time` ends the search.
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ N_PROMOTED = 3  # best cells, which go on to the next stage. As many get more sp
 N_FAMILIES = 2  # kernels or other choices, whose best cells go on too
 N_PATHS = 4  # paths of C, whose best cells go on to any further sample
 N_RACED = 6  # best cells, which get more splits on a sample or a small set
+FLAT_LOSS = 0.25  # scores count as flat while their loss is within this share of the best one's
 N_LATER_CELLS = 12  # a typical number of cells in each stage after the first, for the progress bar
 
 
@@ -72,7 +73,8 @@ def _run_stages(stages: Sequence[Stage], due: list[Cell]) -> Sequence[Stage]:
             stage.score_paths(due)
             if not promoted:
                 stage.score(untuned)
-                _widen(stage)
+                for grid in range(len(stage.space.grids)):
+                    _widen(stage, grid)
             if follows_samples and promoted:
                 _climb_towards_flexible(stage, promoted, stages[-2])
             else:
@@ -91,21 +93,27 @@ def _run_stages(stages: Sequence[Stage], due: list[Cell]) -> Sequence[Stage]:
     return stages
 
 
-def _widen(stage: Stage) -> None:
-    """Stride away from the leader along each axis, for as long as the scores stay flat.
+def _widen(stage: Stage, grid: int) -> None:
+    """Stride away from a grid's leader along each axis, for as long as the scores stay flat.
 
     A climb needs a slope. Where the data has several scales, the good models may lie far beyond
     the coarse grid, with no slope that leads to them.
     """
     space, leader = stage.space, None
-    while (ranking := stage.ranking()) and (not leader or stage.is_better(ranking[0], leader, 2)):
-        leader = ranking[0]
-        strides = [2 * axis.coarse.step for axis in space.grids[leader.grid]]
-        walks = [(leader, {k: sign * step}) for k, step in enumerate(strides) for sign in (-1, 1)]
+    strides = [2 * axis.coarse.step for axis in space.grids[grid]]
+    moves = [{k: sign * stride} for k, stride in enumerate(strides) for sign in (-1, 1)]
+    while cells := [cell for cell in stage.ranking() if cell.grid == grid]:
+        if leader and not stage.is_better(cells[0], leader, n_errors=2):
+            return
+        leader = cells[0]
+        # Among flat scores the leader is a matter of luck, so a central cell sets out too.
+        level = (cell for cell in cells if stage.is_level(cell, leader, loss_share=0))
+        starts = leader, min(level, key=space.distance_from_centre, default=leader)
+        walks = list(product(starts, moves))
         while walks := [(to, move) for at, move in walks if (to := space.outwards(at, move))]:
             stage.score(cell for cell, _ in walks)
-            best = stage.ranking()[0]
-            walks = [(cell, move) for cell, move in walks if stage.is_level(cell, best)]
+            best = next(cell for cell in stage.ranking() if cell.grid == grid)
+            walks = [(cell, move) for cell, move in walks if stage.is_level(cell, best, FLAT_LOSS)]
 
 
 def _climb(stage: Stage, promoted: Sequence[Cell]) -> None:

@@ -29,7 +29,6 @@ DISAGREEMENT = 0.25  # the rows on which two close candidates differ, per row th
 CLEAR_ERRORS = 2  # standard errors, by which a score is clearly below another
 PLATEAU_PATHS = 3  # this many paths hardly have equal best scores by chance
 PATIENCE = 2  # scores below a path's best, after which it ends
-FLAT_LOSS = 0.25  # scores count as flat while their loss is within this share of the best one's
 
 
 class OutOfTime(Exception):
@@ -99,12 +98,12 @@ class Stage:
             cells = [cell for cell in self.ranking() if cell in cells][: max(2, len(cells) // 2)]
 
     def challenge(self, cell: Cell) -> None:
-        """Give a cell all the leader's splits, if it beats the leader on those that it has."""
+        """Give a cell all the winner's splits, if it beats the winner on those that it has."""
         if cell in (ranking := self.ranking()):
-            leader, metric = self.records[ranking[0]], self.scoring.metric
-            scores = [leader[number].score(metric) for number in self.records[cell]]
+            winner = self.records[max(ranking, key=lambda c: (len(self.records[c]), self.mean(c)))]
+            scores = [winner[number].score(self.scoring.metric) for number in self.records[cell]]
             if self.mean(cell) > np.mean(scores):
-                self._score([cell], len(leader))
+                self._score([cell], len(winner))
 
     def ranking(self) -> list[Cell]:
         """The cells that have a score, best first. Ties go to the middle of the grid."""
@@ -128,10 +127,10 @@ class Stage:
         margin = max(C_PENALTY * self._loss(score), n_errors * self._standard_error(score))
         return self.mean(cell) > score + (margin if self.is_large else 0)
 
-    def is_level(self, cell: Cell, leader: Cell) -> bool:
+    def is_level(self, cell: Cell, leader: Cell, loss_share: float) -> bool:
         """Whether a cell's fits converged and score much like the leader's, which are imperfect."""
         best, records = self.mean(leader), self.records[cell].values()
-        margin = FLAT_LOSS * self._loss(best) + CLEAR_ERRORS * self._standard_error(best)
+        margin = loss_share * self._loss(best) + CLEAR_ERRORS * self._standard_error(best)
         has_converged = not any(record.unconverged for record in records)
         return has_converged and best != self._perfect(best) and self.mean(cell) >= best - margin
 
