@@ -132,7 +132,7 @@ def _paths(
 
 
 def _identity(parameters: Parameters) -> Hashable:
-    """Equal only if the parameters surely are. 1 and 1.0 differ, as they do to many estimators."""
+    """A key that only equal parameters share. 1 and 1.0 differ, as they do to many estimators."""
     return frozenset(
         (key, type(value), value if isinstance(value, str | Real) else id(value))
         for key, value in parameters.items()

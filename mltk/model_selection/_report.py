@@ -14,8 +14,8 @@ from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from .._solvers import Floats, Indices
 from ._plan import Parameters
 
-MOST_NAMED = 3  # candidates, in a warning
-STACK_LEVEL = 3  # the caller of `fit`
+MOST_NAMED = 3  # A warning names at most this many candidates.
+STACK_LEVEL = 3  # Warnings point at the caller of `fit`.
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Record:
     test: Scores = field(default_factory=Scores)
     train: Scores = field(default_factory=Scores)
     fit_error: str | None = None
-    unconverged: str | None = None  # why, and what to do about it
+    unconverged: str | None = None  # the reason why the fit has no certificate
 
     @property
     def errors(self) -> list[str]:
@@ -102,7 +102,7 @@ def tabulate(
 
     def value_of(scores: Scores, name: str) -> Any:
         value = scores.values[name] if isinstance(scores.values, dict) else scores.values
-        failed = np.nan if error_score == "raise" else error_score  # samples never raise
+        failed = np.nan if error_score == "raise" else error_score  # a fit on a sample never raises
         return failed if value is None else value
 
     add("fit_time", [record.fit_time for record in records])
@@ -128,7 +128,7 @@ def _ranks(means: Floats, effort: Indices) -> NDArray[np.int32]:
 
 
 def _parameter_column(name: str, candidates: Sequence[Parameters]) -> np.ma.MaskedArray[Any, Any]:
-    """Masked for the candidates without this parameter, and numeric if its values are."""
+    """A parameter's column: masked for the candidates without it, and numeric if possible."""
     values = {index: each[name] for index, each in enumerate(candidates) if name in each}
     is_numeric = all(
         isinstance(value, int | float | np.number | np.bool_) for value in values.values()

@@ -21,7 +21,7 @@ from ._progress import SearchProgress
 from ._report import Record
 from ._task import SplitTask
 
-MOST_LOSSES = 3  # of the data on a cluster. After more, the jobs are probably killing the workers.
+MOST_LOSSES = 3  # If a cluster loses the data more often, the jobs are probably killing workers.
 
 
 @dataclass(eq=False)  # joblib's Dask backend hashes a job, and hangs if it cannot
@@ -123,7 +123,7 @@ class Runner:
 
         def call(job: Job, cancel: CancelToken) -> list[Any]:
             results, steps = list[Any](), job.results(self.X, self.y, cancel)
-            # All three settings are per thread. A step's own n_jobs would oversubscribe the cores.
+            # These settings are per thread. A step's own n_jobs would oversubscribe the cores.
             with config_context(**job.config), joblib.parallel_config(backend="sequential"):
                 while True:
                     stop.check()

@@ -17,7 +17,7 @@ from .._plan import plan, tunable
 from .scales import Scale, inputs_of_svm, scale_of_rows, scale_of_targets
 from .space import MOST_PATHS, Axis, Cell, Space
 
-MEASURED_ROWS = 200  # whose distances set the scale of gamma
+MEASURED_ROWS = 200  # The distances between this many rows set the scales.
 
 # The coarse grids, as powers of two by which a parameter's unit is multiplied. They span the optima
 # of the benchmarks' data sets.
@@ -25,8 +25,8 @@ COARSE_C = range(0, 11, 2)
 COARSE_EPSILON = range(-3, -2)
 COARSE_GAMMA = range(-5, 6, 2)
 COARSE_PRODUCT_GAMMA = range(-5, 2, 2)  # larger values act as a huge C, or saturate
-MARGIN = 10  # powers of two, by which a climb may pass the coarse and the plausible values
-NU_SHARES = [*2 ** np.arange(-10, 0, 0.5), 0.85]  # of the largest feasible nu
+MARGIN = 10  # A climb may pass the coarse and the plausible values by this many doublings.
+NU_SHARES = [*2 ** np.arange(-10, 0, 0.5), 0.85]  # shares of the largest feasible nu
 COARSE_NU = range(16, 19, 2)  # the positions of a quarter and a half
 
 

@@ -15,11 +15,11 @@ from sklearn.utils.multiclass import type_of_target
 from ..._solvers import Indices
 from .._data import Split
 
-GROWTH = 3  # from one sample to the next. A fit costs about the square of that.
+GROWTH = 3  # Each sample has this many times the rows of the one before.
 SMALL_SAMPLE = 500  # the least training rows in each of the two largest samples
 LARGE_SAMPLE = 2000  # the least training rows for which a further, smaller sample is taken
-LEAST_TEST_ROWS = 1500  # or as many as there are training rows; predicting costs time too
-LEAST_PER_CLASS = 20  # enough for inner folds, and for samplers that need neighbours
+LEAST_TEST_ROWS = 1500  # A sample is tested on this many rows, or on as many as it trains on.
+LEAST_PER_CLASS = 20  # Inner folds, and samplers that look for neighbours, need this many rows.
 
 
 class Sampler:

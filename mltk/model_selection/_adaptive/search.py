@@ -23,12 +23,12 @@ from .samples import Sampler
 from .space import Cell, Move, Space
 from .stage import OutOfTime, Stage
 
-N_PROMOTED = 3  # best cells, which go on to the next stage. As many get more splits on all rows.
-N_FAMILIES = 2  # kernels or other choices, whose best cells go on too
-N_PATHS = 4  # paths of C, whose best cells go on to any further sample
-N_RACED = 6  # best cells, which get more splits on a sample or a small set
-FLAT_LOSS = 0.25  # scores count as flat while their loss is within this share of the best one's
-N_LATER_CELLS = 12  # a typical number of cells in each stage after the first, for the progress bar
+N_PROMOTED = 3  # This many cells go on to the next stage, or get more splits on all rows.
+N_FAMILIES = 2  # The best cells of this many kernels or other choices go on too.
+N_PATHS = 4  # The best cells of this many paths of C go on to any further sample.
+N_RACED = 6  # This many cells get more splits on a sample or a small set.
+FLAT_LOSS = 0.25  # Scores count as flat while their loss is within this share of the best one's.
+N_LATER_CELLS = 12  # The progress bar expects this many cells in each stage after the first.
 
 
 def adaptive_search(

@@ -15,9 +15,9 @@ from .._plan import Parameters
 
 Move: TypeAlias = dict[int, int]  # the change in position, by axis
 
-MOST_COARSE = 11  # values of a numeric parameter, as many as the guide's grid has
-MOST_PATHS = 48  # in one coarse grid
-N_DRAWS = 1000  # from a distribution, to find its quantiles
+MOST_COARSE = 11  # A coarse grid takes at most this many values of a numeric parameter.
+MOST_PATHS = 48  # A coarse grid has at most this many paths of C.
+N_DRAWS = 1000  # A distribution's quantiles come from this many draws.
 
 
 @dataclass(frozen=True)
@@ -103,11 +103,11 @@ class Space:
         return {axis.name: axis.values[position] for axis, position in self._on_axes(cell)}
 
     def path(self, cell: Cell) -> Hashable:
-        """Equal for cells that differ only in C."""
+        """A key for the cells that differ only in C."""
         return cell.grid, *(at for axis, at in self._on_axes(cell) if axis.role != "C")
 
     def family(self, cell: Cell) -> Hashable:
-        """Equal for cells that differ only in numbers, and not in the kernel, for example."""
+        """A key for the cells that differ only in numbers, and not in the kernel, for example."""
         return cell.grid, *(at for axis, at in self._on_axes(cell) if not axis.is_ordered)
 
     def log2_C(self, cell: Cell) -> float:

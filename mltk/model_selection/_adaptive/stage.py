@@ -21,14 +21,14 @@ from .space import Cell, Space
 
 # Folds are counted by their test rows, which decide how noisy a mean score is. These settings were
 # chosen on the data of benchmarks/tuning_race.py, and checked on smaller sets.
-FIRST_TEST_ROWS = 700  # for every candidate of a stage
-MOST_TEST_ROWS = 2500  # for the candidates that are not dropped
-CONFIDENCE = 0.95  # that a dropped candidate is worse than the leader
-C_PENALTY = 0.004  # a share of the loss, per doubling of C
-DISAGREEMENT = 0.25  # the rows on which two close candidates differ, per row that they get wrong
-CLEAR_ERRORS = 2  # standard errors, by which a score is clearly below another
-PLATEAU_PATHS = 3  # this many paths hardly have equal best scores by chance
-PATIENCE = 2  # scores below a path's best, after which it ends
+FIRST_TEST_ROWS = 700  # Every candidate of a stage is scored on this many rows.
+MOST_TEST_ROWS = 2500  # The candidates that stay in the race are scored on this many rows.
+CONFIDENCE = 0.95  # The race is this sure that a dropped candidate is worse than the leader.
+C_PENALTY = 0.004  # Each doubling of C must cut the loss by this share.
+DISAGREEMENT = 0.25  # Two close candidates differ on this many rows per row that they get wrong.
+CLEAR_ERRORS = 2  # A score is clearly below another by this many standard errors.
+PLATEAU_PATHS = 3  # This many paths hardly have equal best scores by chance.
+PATIENCE = 2  # A path ends after this many scores below its best.
 
 
 class OutOfTime(Exception):
@@ -63,7 +63,7 @@ class Stage:
         self.n_first = self._splits_for(FIRST_TEST_ROWS)
         self.n_rows = max(len(split.train) for split in splits)
         self._steps: dict[Hashable, EarlierSteps] = {}
-        self._numbers: dict[Cell, int] = {}  # by which tasks and the progress bar know the cells
+        self._numbers: dict[Cell, int] = {}  # tasks and the progress bar know cells by number
 
     def score_paths(self, cells: Sequence[Cell]) -> None:
         """Score each path of C among the cells until it turns down, on most of the first splits.
@@ -128,7 +128,7 @@ class Stage:
         return self.mean(cell) > score + (margin if self.is_large else 0)
 
     def is_level(self, cell: Cell, leader: Cell, loss_share: float) -> bool:
-        """Whether a cell's fits converged and score much like the leader's, which are imperfect."""
+        """Whether a cell converged and scores about as well as a leader that can still improve."""
         best, records = self.mean(leader), self.records[cell].values()
         margin = loss_share * self._loss(best) + CLEAR_ERRORS * self._standard_error(best)
         has_converged = not any(record.unconverged for record in records)
@@ -152,7 +152,7 @@ class Stage:
         return sum(records[number].score(metric) for number in sorted(records)) / len(records)
 
     def _families_past_their_peak(self, level: int) -> set[Hashable]:
-        """Those whose best score is clearly above both their smoothest cell's and this level's.
+        """The families whose best score is clearly above their smoothest cell's and this level's.
 
         A family that has learnt nothing yet goes on, as fine structure needs a large gamma.
         """
@@ -169,7 +169,7 @@ class Stage:
         return ended
 
     def _standard_error(self, score: float) -> float:
-        """Roughly, that of the difference between two close scores on the first splits."""
+        """The rough standard error of the gap between two close scores on the first splits."""
         n_rows = max(1, sum(len(split.test) for split in self.splits[: self.n_first]))
         is_error_rate = score <= self._perfect(score) == 1
         return math.sqrt((DISAGREEMENT * (1 - score) if is_error_rate else score * score) / n_rows)
@@ -188,7 +188,7 @@ class Stage:
         return min(len(self.splits), int(np.searchsorted(totals, n_test_rows)) + 1)
 
     def _not_clearly_behind(self, cells: list[Cell], n_splits: int) -> list[Cell]:
-        """Those that a paired t-test cannot tell from the best, with the variance pooled."""
+        """The cells that a paired t-test cannot tell from the best, with the variance pooled."""
         metric, splits = self.scoring.metric, self.splits[:n_splits]
         cells = [cell for cell in cells if len(self.records[cell]) >= n_splits] or cells[:1]
         if len(cells) < 2:
