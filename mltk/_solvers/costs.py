@@ -59,3 +59,14 @@ REPORT = 1e7  # A report of progress takes the GIL.
 REMOTE_PRODUCT = 1.5e9  # This is about two round trips through the scheduler.
 REMOTE_TASK = 1e8
 SEND_BYTE = 100
+
+# The linear solvers.
+LINEAR_DENSE_VALUE = 20  # One dense value of X takes part in X w and in X' duals.
+LINEAR_SPARSE_VALUE = 60
+LINEAR_VECTOR_ENTRY = 225  # NumPy passes over one entry of the vectors around those products.
+LINEAR_FIT = 25  # A whole fit costs at least this for each value of X and each weight vector.
+LINEAR_CALL = 5e5  # The interpreter runs one such step.
+GRAM_DENSE_PRODUCT = 2.7  # One product of two values of X is added to a Gram matrix.
+GRAM_SPARSE_PRODUCT = 40
+FACTOR_PRODUCT = 3.3  # A dense Cholesky factor takes one float64 multiply-add,
+FACTOR_ENTRY = 150  # and one entry of its matrix.

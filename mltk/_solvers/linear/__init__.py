@@ -4,14 +4,11 @@ Python owns the algorithms, and Cython the passes over the data. A solver is a g
 iterates; `convergence` follows it, certifies the result and decides when to give up.
 
 task, training      What to fit; the choice of a method for each of its problems.
+l2/, l1/            The methods for each penalty.
 problem             One weight vector's objective and duality gap. `losses` has the rows' terms.
-newton              The L2 penalty on narrow, tall or unscaled data. `systems` finds its steps.
-dual_descent        The L2 penalty on wide data, by `dual_sweeps`. Hands over to `newton` if slow.
-lasso               The L1 penalty, by `lasso_model` and `lasso_sweeps`.
-crammer_singer      All classes at once, by `class_sweeps` and `joint_systems`.
 multipliers         How a stiff or kinked loss is approached through softer ones.
-design              X with its constant column, read in place. `transpose` copies it for `lasso`.
-products            Its Gram matrices. `column_gram` updates one, and `cholesky` factorises them.
+systems             The ways to solve a Newton system, and their costs.
+design/             X with its constant column, and its products.
 
 Glossary:
 

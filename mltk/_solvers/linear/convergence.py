@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..arrays import Floats
 from ..reporting import Progress
-from .problem import Iterate
+from .problem import PrimalDual
 from .task import LinearOptions
 
 PATIENCE = 60  # iterations in which neither objective improves beyond rounding
@@ -23,8 +23,8 @@ class Solution(NamedTuple):
 
 
 def converge(
-    iterates: Iterator[Iterate],
-    certify: Callable[[Floats, Floats], Iterate],
+    iterates: Iterator[PrimalDual],
+    certify: Callable[[Floats, Floats], PrimalDual],
     options: LinearOptions,
     progress: Progress | None,
 ) -> Solution:

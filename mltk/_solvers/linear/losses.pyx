@@ -17,7 +17,7 @@ from libc.math cimport INFINITY, fabs
 
 from ..parallel.pool cimport Loop, Worker
 from ..simd.dispatch cimport LossPass, loops_for
-from .design cimport chunk_start, count_chunks
+from .design.matrix cimport chunk_start, count_chunks
 
 import numpy as np
 
@@ -107,6 +107,10 @@ cdef class Losses:
         with nogil:
             run(self.worker, loops_for(True).move_losses, self.rows, &sums)
         self.total, self.gap = sums.first, sums.second
+
+    def predicted_duals(self, curvatures, changes):
+        """The duals that a Newton step with these curvatures expects from these changes."""
+        return self.problem.feasible(self.duals - self.rows.stiffness * curvatures * changes)
 
     def renew(self):
         """Follow a change of the values, the shifts or the stiffness."""

@@ -12,11 +12,11 @@ from ..arrays import Floats
 from .design import Design
 
 INNER_ACCURACY = 0.1
-EASY_CURVATURE = 100.0  # stiffness * cost * |x|^2 up to which Newton's method needs few steps
-MOST_STIFFNESS = 1e9  # in units of one over the margin
+EASY_CURVATURE = 100.0  # Newton's method needs few steps up to this stiffness * cost * |x|^2
+MOST_STIFFNESS = 1e9  # the stiffness is in units of one over the margin
 SAMPLE_SIZE = 200
 LEAST_FORCING, MOST_FORCING = 1e-4, 0.1
-GROWTH = (10, 10, 4, 3, 2)  # of the stiffness, by the number of steps that the last one needed
+GROWTH = (10, 10, 4, 3, 2)  # the stiffness grows by less if the last one needed more steps
 
 
 class Schedule:
@@ -34,7 +34,7 @@ class Schedule:
     def is_due(self, inner_error: float, distance: float) -> bool:
         """Count a step, and stiffen if the smoothed problem is solved well enough.
 
-        That is when its error is small beside the proximal term, `distance` (Rockafellar, 1976).
+        It is so when its error is small beside the proximal term, `distance` (Rockafellar, 1976).
         """
         self.n_steps += 1
         if not inner_error <= INNER_ACCURACY * distance:
@@ -45,7 +45,7 @@ class Schedule:
 
 
 def remaining_error(slope: float, step: float) -> float:
-    """A generous estimate after a Newton step: its gain, unless the model proved a poor one."""
+    """The error left by a Newton step is taken to be its gain, unless the step fell far short."""
     return -slope * step / 2 if step > 0.5 else np.inf
 
 

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats
-from .crammer_singer import JointProblem
 from .design import Design
-from .problem import Problem
+from .l2 import JointProblem
+from .problem import LinearProblem
 
 
 class LinearOptions(NamedTuple):
-    """The relative duality gap to reach, and the means."""
+    """The relative duality gap to reach, and the limits on the work."""
 
     tol: float = 1e-4
     max_iter: int = 1000
     n_threads: int | None = None
-    keeps_duals: bool = False  # for a later warm start; they take a number per row and class
+    keeps_duals: bool = False  # a warm start can use the duals, a number per row and class
 
 
 @dataclass(frozen=True)
@@ -46,22 +46,24 @@ class LinearTask:
 
     @property
     def n_problems(self) -> int:
-        """How many are solved and certified separately."""
+        """The number of problems, which are solved and certified separately."""
         return 1 if self.is_joint else self.n_outputs
 
-    def problem(self, design: Design, index: int, C: float) -> Problem | JointProblem:
-        """One of the problems."""
-        costs = C * self.weights
+    def problem(
+        self, design: Design, index: int, C: float, trace: float
+    ) -> LinearProblem | JointProblem:
+        """One of the problems. `trace` is the sum of the rows' weights times squared lengths."""
+        costs, trace = C * self.weights, C * trace
         if self.class_weights is None:
             lower, upper = self.y - self.epsilon, self.y + self.epsilon
-            return Problem(design, lower, upper, costs, self.is_squared, self.is_l1)
-        is_one_vs_rest = self.n_problems > 1
+            return LinearProblem(design, lower, upper, costs, trace, self.is_squared, self.is_l1)
+        is_one_vs_rest, trace = self.n_problems > 1, trace * max(1, self.class_weights.max())
         if is_one_vs_rest and self.class_weights[index] != 1:
             costs[self.y == index] *= self.class_weights[index]
         elif not is_one_vs_rest and (self.class_weights != 1).any():
             costs *= self.class_weights[self.y]
         if self.is_joint:
-            return JointProblem(design, self.y, costs, np.eye(self.n_outputs)[self.y])
+            return JointProblem(design, self.y, costs, trace, np.eye(self.n_outputs)[self.y])
         sides = (self.y == index).astype(np.intp) if is_one_vs_rest else self.y
         lower, upper = np.take([-np.inf, 1], sides), np.take([-1, np.inf], sides)
-        return Problem(design, lower, upper, costs, self.is_squared, self.is_l1)
+        return LinearProblem(design, lower, upper, costs, trace, self.is_squared, self.is_l1)

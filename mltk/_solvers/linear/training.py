@@ -6,24 +6,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
+from .. import costs
 from ..arrays import Floats, Indices, Matrix
 from ..parallel import ThreadPool, Worker, run_jobs, useful_threads
 from ..reporting import Failure, Progress
-from .column_gram import ColumnGram
+from ..rows import features_in_use, renumbered
 from .convergence import Solution, converge
-from .crammer_singer import JointProblem, joint_steps
-from .design import Design
-from .dual_descent import descent_rounds
-from .lasso import lasso_steps
-from .newton import newton_steps
-from .problem import Iterate, Problem
-from .systems import is_narrow, is_short
+from .design import ColumnGram, Design, dot, transposed
+from .l1 import l1_steps
+from .l2 import JointProblem, joint_steps, l2_steps
+from .problem import LinearProblem, PrimalDual
+from .systems import is_narrow
 from .task import LinearOptions, LinearTask
-from .transpose import transposed
-
-WORK_PER_ENTRY = 25  # a fit's time, in the multiply-adds by which threads are rationed
-TALL = 4  # rows per column, above which Newton's method beats coordinate descent on a squared loss
 
 
 @dataclass(frozen=True)
@@ -60,9 +56,14 @@ class LinearTrainer:
     """Trains one task at any number of values of C, and keeps what they can share."""
 
     def __init__(self, X: Matrix, task: LinearTask, options: LinearOptions) -> None:
-        self.task, self.options = task, options
+        self.task, self.options, self.n_columns = task, options, X.shape[1] + 1
+        self.kept: Indices | slice = slice(None)  # the weights that need not be zero
+        if sp.issparse(X) and X.nnz < X.shape[1]:  # hashing leaves most columns empty
+            used = features_in_use(X)
+            X, self.kept = renumbered(X, used), np.append(used, X.shape[1])
         self.design = design = Design(X, task.bias, Worker(ThreadPool(1), 0))
-        work = WORK_PER_ENTRY * task.n_outputs * design.n_stored
+        self.trace = dot(np.ascontiguousarray(task.weights), design.row_norms())
+        work = costs.LINEAR_FIT * task.n_outputs * design.n_stored
         self.n_threads = useful_threads(options.n_threads, work)
         self.columns = transposed(design) if task.is_l1 and not is_narrow(design) else None
 
@@ -71,8 +72,9 @@ class LinearTrainer:
     ) -> LinearFit:
         """Solve each of the task's problems. A start of another shape is ignored."""
         task, design, shared = self.task, self.design, None
-        if init and init.weights.shape != (task.n_outputs, design.n_columns):
+        if init and init.weights.shape != (task.n_outputs, self.n_columns):
             init = None
+        init = init and LinearStart(np.ascontiguousarray(init.weights[:, self.kept]), init.duals)
         if progress is not None:
             progress.expect(task.n_problems)
         # At zero every row is curved in every problem, so they can share their first Gram matrix.
@@ -81,7 +83,7 @@ class LinearTrainer:
 
         def solve(index: int, worker: Worker) -> Solution:
             with np.errstate(all="ignore"):  # `converge` deals with overflow
-                problem = task.problem(design.using(worker), index, C)
+                problem = task.problem(design.using(worker), index, C, self.trace)
                 for w, duals in starts(task, design, init, index):
                     iterates = self._iterates(problem, w, duals, shared)
                     with suppress(OverflowError):
@@ -90,9 +92,9 @@ class LinearTrainer:
 
         solutions = run_jobs(solve, range(task.n_problems), self.n_threads)
         weights, duals, gaps, n_iter = zip(*solutions, strict=True)
-        return LinearFit(
-            np.vstack(weights), list(duals), np.array(gaps), np.array(n_iter), self.options
-        )
+        W = np.zeros((task.n_outputs, self.n_columns))
+        W[:, self.kept] = np.reshape(weights, (task.n_outputs, -1))
+        return LinearFit(W, list(duals), np.array(gaps), np.array(n_iter), self.options)
 
     def _first_gram(self, C: float, worker: Worker) -> ColumnGram:
         gram = ColumnGram(self.design.using(worker))
@@ -102,17 +104,17 @@ class LinearTrainer:
 
     def _iterates(
         self,
-        problem: Problem | JointProblem,
+        problem: LinearProblem | JointProblem,
         w: Floats,
         duals: Floats | None,
         shared: ColumnGram | None,
-    ) -> Iterator[Iterate]:
+    ) -> Iterator[PrimalDual]:
         tol = self.options.tol
         if isinstance(problem, JointProblem):
             return joint_steps(problem, w, duals, tol)
         if problem.is_l1:
             columns = self.columns and self.columns.using(problem.design.worker)
-            return lasso_steps(problem, w, tol, shared, columns)
+            return l1_steps(problem, w, tol, shared, columns)
         return l2_steps(problem, w, duals, tol, shared)
 
 
@@ -123,26 +125,7 @@ def starts(
     outputs = (task.n_outputs,) if task.is_joint else ()
     if init:
         duals = init.duals[index] if len(init.duals) == task.n_problems else None
+        w = init.weights.ravel() if task.is_joint else init.weights[index]
         is_usable = duals is not None and duals.shape == (design.n_rows, *outputs)
-        yield init.weights if task.is_joint else init.weights[index], duals if is_usable else None
-    yield np.zeros((*outputs, design.n_columns)), None
-
-
-def l2_steps(
-    problem: Problem, w: Floats, duals: Floats | None, tol: float, shared: ColumnGram | None
-) -> Iterator[Iterate]:
-    """Newton steps, after coordinate descent if that suits the shape and for as long as it pays."""
-    design = problem.design
-    if duals is not None:
-        duals = problem.best_multiple(duals)
-    is_tall = design.n_rows > TALL * design.n_columns
-    if not (is_narrow(design) or is_short(design) or (is_tall and problem.is_squared)):
-        if duals is None and w.any():
-            duals = problem.best_multiple(problem.losses_at(w).duals)
-        best = problem.certify(w, np.zeros(design.n_rows) if duals is None else duals)
-        yield best
-        for iterate in descent_rounds(problem, best, tol):
-            yield iterate
-            best, duals = min(best, iterate, key=lambda each: each.objective), iterate.duals
-        w = best.w
-    yield from newton_steps(problem, w, duals, tol, shared)
+        yield w, duals if is_usable else None
+    yield np.zeros((*outputs, design.n_columns)).ravel(), None

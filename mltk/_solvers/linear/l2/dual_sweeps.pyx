@@ -9,9 +9,9 @@ cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
 
-from ..parallel.pool cimport Worker
-from .design cimport Design, Rows, add_row, prefetch, prefetch_row, row_dot
-from .shuffling cimport shuffle
+from ...parallel.pool cimport Worker
+from ..design.matrix cimport Design, Rows, add_row, prefetch, prefetch_row, row_dot
+from ..shuffling cimport shuffle
 
 import numpy as np
 
@@ -22,10 +22,10 @@ cdef enum:
 cdef double CONSTANT_SHARE = 0.1  # the most that the constant adds to the mean squared row length
 
 cdef struct Variable:
-    # Together, since rows are visited in random order.
+    # A row's numbers lie together, since rows are visited in random order.
     double dual, lower, upper, cost
     double diagonal  # what a squared loss adds to the dual's curvature
-    double reach     # one over that curvature
+    double reach     # one over the dual's whole curvature
 
 
 @cython.final
@@ -33,8 +33,8 @@ cdef class DualSweeps:
     """Improves `duals` one at a time, and keeps `w` equal to X' duals but for the intercept."""
 
     cdef Design design
-    cdef Rows rows                   # the design's, with the smaller constant
-    cdef double total                # of the duals
+    cdef Rows rows                   # the design's rows, with the smaller constant
+    cdef double total                # the sum of the duals
     cdef double[:, ::1] table
     cdef double[::1] w
     cdef Py_ssize_t[::1] order

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from .design cimport Design, unpack_row
+from .matrix cimport Design, unpack_row
 
 import numpy as np
 import scipy.sparse as sp

@@ -1,5 +1,5 @@
-from ..arrays import Floats, Indices, Matrix
-from ..parallel import Worker
+from ...arrays import Floats, Indices, Matrix
+from ...parallel import Worker
 
 class Design:
     X: Matrix

@@ -1,6 +1,6 @@
-from ..arrays import Floats
-from ..parallel import Worker
-from .design import Design
+from ...arrays import Floats
+from ...parallel import Worker
+from ..design import Design
 
 def sweep_columns(
     model: object,

@@ -1,10 +1,10 @@
-from ..arrays import Floats
-from .problem import Problem
+from ...arrays import Floats
+from ..problem import LinearProblem
 
 class DualSweeps:
     n_active: int
     duals: Floats
-    def __init__(self, problem: Problem, duals: Floats) -> None: ...
+    def __init__(self, problem: LinearProblem, duals: Floats) -> None: ...
     @property
     def weights(self) -> Floats: ...
     def unshrink(self) -> None: ...

@@ -8,9 +8,9 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
-from ..parallel.pool cimport Worker
-from .design cimport Design, Rows, add_row, prefetch_row, row_dot
-from .shuffling cimport shuffle
+from ...parallel.pool cimport Worker
+from ..design.matrix cimport Design, Rows, add_row, prefetch_row, row_dot
+from ..shuffling cimport shuffle
 
 import numpy as np
 
@@ -40,7 +40,7 @@ cdef class ClassSweeps:
     cdef uint64_t random_state
     cdef double threshold  # a class without a share that scores this far below the others is shrunk
     cdef readonly Py_ssize_t n_active
-    cdef readonly double n_products  # of a row with a class's weights, so far
+    cdef readonly double n_products  # counts the products of a row with a class's weights
 
     def __init__(self, problem, double[:, ::1] shares, double[:, ::1] W):
         self.design, self.labels, self.costs = problem.design, problem.labels, problem.costs
@@ -110,7 +110,7 @@ cdef class ClassSweeps:
 
 
 cdef void project(double* point, Py_ssize_t size, Py_ssize_t own) noexcept nogil:
-    """Onto the shares, where `own` is the label's place or -1.
+    """Project a point onto the valid shares, where `own` is the label's place or -1.
 
     A level rises until the probabilities above it sum to 1 (Michelot, 1986).
     """

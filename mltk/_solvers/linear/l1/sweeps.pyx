@@ -3,9 +3,9 @@
 from libc.math cimport INFINITY, copysign, fabs
 from libc.stdint cimport uint64_t
 
-from ..parallel.pool cimport Worker
-from .design cimport Design, Rows, add_weighted_row, prefetch_row, row_dot
-from .shuffling cimport shuffle
+from ...parallel.pool cimport Worker
+from ..design.matrix cimport Design, Rows, add_weighted_row, prefetch_row, row_dot
+from ..shuffling cimport shuffle
 
 import numpy as np
 
@@ -14,7 +14,7 @@ def sweep_columns(
     model, Design columns, const double[::1] curvatures, const double[::1] diagonal,
     double[::1] pull, double[::1] x, int n_sweeps,
 ):
-    """With H = columns diag(curvatures) columns', which is never formed.
+    """Sweep with H = columns diag(curvatures) columns', which is never formed.
 
     `diagonal` is that of the damped H. `pull` is curvatures * columns'(x - w), and follows `x`.
     """
@@ -45,7 +45,7 @@ def sweep_matrix(
     const double[:, ::1] hessian, double[::1] slopes, double[::1] x, double goal, int most_sweeps,
     Worker worker,
 ):
-    """With the whole damped Hessian, until a sweep's violation, which it returns, is within `goal`.
+    """Sweep with the whole damped Hessian until the violation is within `goal`, and return that.
 
     `slopes` is the model's gradient at `x`, and follows it.
     """

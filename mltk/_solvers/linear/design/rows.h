@@ -53,7 +53,7 @@ ROW_INLINE double entry_times(const Rows *rows, Layout layout, ptrdiff_t k, cons
     return layout == ONES ? weight : rows->values[k] * weight;
 }
 
-/* Without the constant. Two sums, so that an addition need not wait for the last one. */
+/* A sparse row times w, without the constant. With two sums, no addition waits for the last. */
 ROW_INLINE double sparse_dot(const Rows *rows, Layout layout, ptrdiff_t i, const double *w) {
     const ptrdiff_t end = rows->ends[i];
     ptrdiff_t k = rows->starts[i];

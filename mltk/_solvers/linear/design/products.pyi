@@ -1,8 +1,11 @@
-from ..arrays import Floats
-from .design import Design
+from ...arrays import Floats
+from .matrix import Design
 
 class ColumnGram:
     def __init__(
         self, design: Design, shared: ColumnGram | None = None, precise: bool = True
     ) -> None: ...
     def update(self, weights: Floats) -> Floats: ...
+
+def symmetric_zeros(order: int) -> Floats: ...
+def row_products(design: Design, weights: Floats) -> Floats: ...

@@ -8,20 +8,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from ..linalg import DenseCholesky
-from ..parallel import Worker
-from .design import Design, dot
-from .lasso_sweeps import sweep_columns, sweep_matrix
-from .products import row_products
-from .systems import DIAGONAL_POWER, cost_by_rows, cost_of_pass, mirrored, submatrix
+from ...arrays import Floats
+from ...linalg import DenseCholesky
+from ...parallel import Worker
+from ..design import Design, dot, row_products
+from ..systems import (
+    DIAGONAL_POWER,
+    cost_by_rows,
+    cost_of_factor,
+    cost_of_pass,
+    mirrored,
+    submatrix,
+)
+from .sweeps import sweep_columns, sweep_matrix
 
 SWEEPS_ON_COLUMNS, MOST_CG_STEPS = 3, 50
 SWEEPS_ON_MATRIX, MATRIX_ROUNDS = 5, 10
 MATRIX_FORCING = 0.05  # the share of the goal that is left when sweeps do not read X
 
 
-@dataclass(frozen=True)
+@dataclass
 class QuadraticModel:
     """gradient'(x - w) + (x - w)'(H + diag(damping))(x - w) / 2 + |x|_1.
 
@@ -34,6 +40,7 @@ class QuadraticModel:
     damping: Floats
     goal: float
     most_passes: int
+    work: float = 0  # the cost of solving it, so far
 
     def solve_by_columns(self, columns: Design, curvatures: Floats) -> Floats:
         """The minimiser when H = columns diag(curvatures) columns'."""
@@ -45,9 +52,10 @@ class QuadraticModel:
             sweep_columns(self, columns, curvatures, diagonal, pull, x, SWEEPS_ON_COLUMNS)
             n_steps = self._descend(columns, curvatures, diagonal, pull, x)
             n_passes += SWEEPS_ON_COLUMNS + n_steps + 1
+            self.work = n_passes * cost_of_pass(columns)
             if n_passes >= self.most_passes or self._violation(columns, pull, x) <= self.goal:
                 return x
-        return self.solve_by_matrix(row_products(columns, curvatures), columns.worker)
+        return self.solve_by_matrix(row_products(columns, curvatures), columns)
 
     def _violation(self, columns: Design, pull: Floats, x: Floats) -> float:
         slopes = self.gradient + columns.multiply(pull) + self.damping * (x - self.w)
@@ -88,16 +96,17 @@ class QuadraticModel:
         x[support] = moved
         return n_steps
 
-    def solve_by_matrix(self, upper: Floats, worker: Worker) -> Floats:
+    def solve_by_matrix(self, upper: Floats, design: Design) -> Floats:
         """The minimiser, given the upper triangle of H."""
         hessian = mirrored(upper)
         hessian.flat[:: len(hessian) + 1] += self.damping
         x, slopes, goal = self.w.copy(), self.gradient.copy(), MATRIX_FORCING * self.goal
         for _ in range(MATRIX_ROUNDS):
-            if sweep_matrix(hessian, slopes, x, goal, SWEEPS_ON_MATRIX, worker) <= goal:
+            if sweep_matrix(hessian, slopes, x, goal, SWEEPS_ON_MATRIX, design.worker) <= goal:
                 break
             if x.any():
-                solve_support(hessian, slopes, x, worker)
+                solve_support(hessian, slopes, x, design.worker)
+                self.work += cost_of_factor(len(x), design)
         return x
 
 

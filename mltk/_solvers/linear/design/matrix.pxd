@@ -1,7 +1,7 @@
-from ..parallel.pool cimport Worker
-from ..simd.dispatch cimport Loops
+from ...parallel.pool cimport Worker
+from ...simd.dispatch cimport Loops
 
-cdef extern from "linear/rows.h" nogil:
+cdef extern from "linear/design/rows.h" nogil:
     ctypedef enum Layout:
         DENSE
         ONES
@@ -51,7 +51,7 @@ cdef inline Py_ssize_t chunk_start(
 
 
 cdef inline Py_ssize_t count_chunks(double work, double work_per_chunk, double most) noexcept nogil:
-    """A power of two, so that the usual numbers of threads get equal shares."""
+    """The count is a power of two, so that the usual numbers of threads get equal shares."""
     cdef Py_ssize_t n_chunks = 1
     while 2 * n_chunks <= min(work / work_per_chunk, most):
         n_chunks *= 2

@@ -6,8 +6,8 @@ chunks' order, so no result depends on the number of threads.
 
 cimport cython
 
-from ..parallel.pool cimport Loop
-from ..simd.dispatch cimport loops_for
+from ...parallel.pool cimport Loop
+from ...simd.dispatch cimport loops_for
 
 import numpy as np
 
@@ -190,7 +190,7 @@ cdef void add_dense_rows(
     const Rows* rows, Py_ssize_t first, Py_ssize_t last, const double* weights, const double* w,
     double* out,
 ) noexcept nogil:
-    """As `add_sparse_rows`, a batch at a time."""
+    """Do for dense rows what `add_sparse_rows` does, a batch of rows at a time."""
     cdef Py_ssize_t width = rows.n_features & -rows.loops.lanes, count, j, k
     cdef Py_ssize_t[BATCH] batch
     cdef double[BATCH] factors

@@ -1,3 +1,3 @@
-from .design import Design
+from .matrix import Design
 
 def transposed(design: Design) -> Design: ...

@@ -1,6 +1,6 @@
 from typing import Any
 
-from ..arrays import Floats, Indices
+from ...arrays import Floats, Indices
 
 def project_rows(points: Floats, labels: Indices) -> Floats: ...
 

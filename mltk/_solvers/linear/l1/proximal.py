@@ -5,37 +5,45 @@ model is read from the Gram matrix where that is cheap, and else from a transpos
 """
 
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 
-from ..arrays import Floats, Indices
-from .column_gram import ColumnGram
-from .design import Design, dot
-from .lasso_model import QuadraticModel
-from .losses import Losses
-from .multipliers import Schedule, typical_row
-from .problem import Iterate, Problem
-from .systems import submatrix
+from ...arrays import Floats, Indices
+from ..design import ColumnGram, Design, dot
+from ..losses import Losses
+from ..multipliers import Schedule, typical_row
+from ..problem import LinearProblem, PrimalDual
+from ..systems import cost_by_columns, cost_of_pass, submatrix
+from .interior_point import cost_of_step, interior_steps
+from .quadratic_model import QuadraticModel
 
 LEAST_NEWCOMERS = 1000
+# The interior-point method takes over after the work of this many of its steps, or at this step.
+INTERIOR_STEPS, MOST_STEPS = 15, 100
 ROUNDING = 1e-15
-EASY_PULL = 2.0  # stiffness * cost * entry of X up to which few steps are needed
+EASY_PULL = 2.0  # few steps are needed up to this stiffness * cost * entry of X
 LEAST_DAMPING, FIRST_DAMPING = 1e-16, 1e-5
 
 
-def lasso_steps(
-    problem: Problem, w: Floats, tol: float, shared: ColumnGram | None, columns: Design | None
-) -> Iterator[Iterate]:
+def l1_steps(
+    problem: LinearProblem, w: Floats, tol: float, shared: ColumnGram | None, columns: Design | None
+) -> Iterator[PrimalDual]:
     """The start, and the iterate after each step. Without `columns`, the Gram matrix is used."""
     design, schedule, control = problem.design, schedule_for(problem), StepControl(problem, tol)
     losses = problem.losses_at(w, schedule.stiffness)
     gram = None if columns else ColumnGram(design, shared)
-    while True:
+    budget = INTERIOR_STEPS * cost_of_step(design)
+    overhead = 10 * cost_of_pass(design) + (cost_by_columns(design) if gram else 0)
+    for n_steps in count():
         combined = design.combine(losses.duals)
         iterate = problem.measure(w, losses.duals.copy(), losses.values, combined)
         yield iterate
 
-        if iterate.relative_gap <= tol:  # and yet not certified: the running values have drifted
+        if budget < 0 or (n_steps == MOST_STEPS and budget < np.inf):
+            yield from interior_steps(problem, iterate.objective)
+            budget = np.inf
+        if iterate.relative_gap <= tol:  # the certificate failed, so the running values drifted
             losses.values[:] = design.multiply(w)
             losses.renew()
             combined = design.combine(losses.duals)
@@ -49,12 +57,12 @@ def lasso_steps(
         direction = np.zeros_like(w)
         if gram:
             upper = losses.stiffness * submatrix(gram.update(losses.curvatures), chosen)
-            direction[chosen] = model.solve_by_matrix(upper, design.worker) - model.w
+            direction[chosen] = model.solve_by_matrix(upper, design) - model.w
         elif columns and len(chosen):
             curvatures = losses.stiffness * losses.curvatures
             direction[chosen] = model.solve_by_columns(columns.take(chosen), curvatures) - model.w
         step = control.take_step(losses, design.multiply(direction), model, direction[chosen])
-        w = w + step * direction
+        w, budget = w + step * direction, budget - model.work - overhead
 
 
 class StepControl:
@@ -64,11 +72,11 @@ class StepControl:
     curvature that all rows would give, rises when that spoils a step and falls when it does not.
     """
 
-    # Shares of the objective. While steps gain more than the first, a softened loss stays as it
-    # is. Above the second, a model will soon be outdated. Below the third it is nearly exact.
+    # A step's gain is a share of the objective. Above SETTLED, a softened loss stays as it is.
+    # Above ROUGH, a model will soon be outdated. Below FINAL, a model is nearly exact.
     SETTLED, ROUGH, FINAL = 1e-3, 1e-4, 1e-5
 
-    def __init__(self, problem: Problem, tol: float) -> None:
+    def __init__(self, problem: LinearProblem, tol: float) -> None:
         self.tol, self.full_curvatures = tol, problem.design.column_norms(problem.costs)
         self.damping, self.step, self.error = FIRST_DAMPING, 1.0, np.inf
 
@@ -103,7 +111,7 @@ class StepControl:
         return self.step
 
 
-def schedule_for(problem: Problem) -> Schedule:
+def schedule_for(problem: LinearProblem) -> Schedule:
     """A softer loss is a lower C, so this follows the path of C where that is too high at once."""
     design = problem.design
     cost, norm = typical_row(design, problem.costs)

@@ -3,30 +3,25 @@
 A symmetric matrix here is an array from `symmetric_zeros`. Only its upper triangle has meaning.
 """
 
+cimport cython
 from libc.math cimport fabs, sqrt
 from libc.string cimport memset
 
-from ..linalg.outer_products cimport DEPTH, add_panel, append_row, count_panels, packed_bytes
-from ..parallel.memory cimport reserve
-from ..parallel.pool cimport Loop
-from ..simd.dispatch cimport Loops, OuterProducts, loops_for, round_up
-from .design cimport (
-    DENSE,
-    Design,
-    Rows,
-    add_weighted_row,
-    chunk_start,
-    count_chunks,
-    row_dot,
-    unpack_row,
+from ...linalg.outer_products cimport DEPTH, add_panel, append_row, count_panels, packed_bytes
+from ...parallel.memory cimport reserve
+from ...parallel.pool cimport Loop
+from ...simd.dispatch cimport Loops, OuterProducts, loops_for, round_up
+from .matrix cimport (
+    DENSE, Design, Rows, add_weighted_row, chunk_start, count_chunks, row_dot, unpack_row
 )
 
 import numpy as np
 
 cdef double WORK_PER_CHUNK = 150_000  # in sparse multiply-adds
-cdef double WORK_PER_LOOP = 1e9       # a loop ends this soon, so that Ctrl-C is heard
+cdef double WORK_PER_LOOP = 1e9       # a loop is no longer than this, so that Ctrl-C is heard
 cdef double DENSE_SPEEDUP = 16
 cdef double MOST_SUMS = 64
+cdef double MOST_TURNOVER = 100       # rows ever added to a `ColumnGram`, per row that is in it
 
 cdef struct ColumnProducts:
     Rows rows
@@ -48,14 +43,11 @@ def symmetric_zeros(Py_ssize_t order):
     return np.zeros((order, round_up(order, loops_for(False).dense_width)))
 
 
-def add_column_products(
+cdef add_column_products(
     double[:, ::1] out, Design design, const double[::1] weights, Py_ssize_t n_weighted,
-    bint precise=True,
+    bint precise,
 ):
-    """out += X' diag(weights) X, where `n_weighted` of the weights are not zero.
-
-    Dense rows are multiplied in float32 unless `precise`.
-    """
+    """out += X' diag(weights) X, where `n_weighted` of the weights are not zero."""
     cdef Py_ssize_t order = out.shape[0], size = order * out.shape[1], n_rows = design.rows.n_rows
     cdef double work = design.n_stored ** 2 / (2 * max(n_rows, 1))
     cdef Py_ssize_t scratch = 16 * order, n_loops, loop, chunk, k
@@ -84,6 +76,50 @@ def add_column_products(
         for chunk in range(n_chunks - 1):
             for k in range(size):
                 task.out[k] += partials[chunk, k]
+
+
+@cython.final
+cdef class ColumnGram:
+    """X' diag(weights) X, updated for the rows whose weights change.
+
+    It starts as a copy of `shared`, or at zero. Dense rows are multiplied in float32 unless
+    `precise`.
+    """
+
+    cdef Design design
+    cdef bint precise
+    cdef object matrix
+    cdef double[::1] weights, changes
+    cdef double n_added
+
+    def __init__(self, Design design, ColumnGram shared=None, bint precise=True):
+        self.design, self.precise = design, precise
+        self.weights, self.changes = np.zeros((2, design.n_rows))
+        if shared is None:
+            self.matrix = symmetric_zeros(design.n_columns)
+        else:
+            self.matrix, self.n_added = shared.matrix.copy(), shared.n_added
+            self.weights[:] = shared.weights
+
+    def update(self, const double[::1] weights):
+        """The matrix for these weights."""
+        cdef double* old = &self.weights[0]
+        cdef double* changes = &self.changes[0]
+        cdef Py_ssize_t n_changes = 0, n_rows = 0, i
+        with nogil:
+            for i in range(weights.shape[0]):
+                changes[i], old[i] = weights[i] - old[i], weights[i]
+                n_changes += changes[i] != 0
+                n_rows += old[i] != 0
+        # Rows that were added and removed leave their rounding errors behind.
+        if n_changes > n_rows or self.n_added > MOST_TURNOVER * n_rows:
+            self.matrix.fill(0)
+            self.n_added = n_rows
+            add_column_products(self.matrix, self.design, weights, n_rows, self.precise)
+        else:
+            self.n_added += n_changes
+            add_column_products(self.matrix, self.design, self.changes, n_changes, self.precise)
+        return self.matrix
 
 
 def row_products(Design design, const double[::1] weights):
@@ -122,7 +158,7 @@ cdef void add_dense_products(
     const ColumnProducts* task, Py_ssize_t first, Py_ssize_t last, double sign, double* out,
     char* scratch,
 ) noexcept nogil:
-    """The rows whose weights have this sign."""
+    """Add the outer products of the rows whose weights have this sign."""
     cdef const Rows* rows = &task.rows
     cdef const Loops* loops = task.loops
     cdef OuterProducts packed = OuterProducts(
@@ -148,7 +184,7 @@ cdef void add_dense_products(
 cdef void add_sparse_products(
     const ColumnProducts* task, Py_ssize_t first, Py_ssize_t last, double* out, char* scratch
 ) noexcept nogil:
-    """Two entries of a row at a time, which halves the reads of the others."""
+    """A row's entries are taken two at a time, which halves the reads of its other entries."""
     cdef double* values = <double*>scratch
     cdef Py_ssize_t* features = <Py_ssize_t*>(values + task.rows.n_features + 1)
     cdef Py_ssize_t i, a, b, j, size
