@@ -32,6 +32,7 @@ def run(args: Namespace) -> None:
     else:
         table = _answer_all(args, file, rows.X)
         rows.write(args.output, list(_output_columns(file, table)))
+        print_results(args, [] if args.quiet else rows.notes)
     if not args.quiet:
         has_label = ~np.isnan(rows.y)
         print_results(args, _report(args, file, table[has_label, 0], rows.y[has_label]))

@@ -190,6 +190,10 @@ def test_many_categories_stay_sparse_and_the_rare_ones_are_pooled_with_the_unsee
     run("train -c 9 --label y data.csv model")
     model, new = load_model("model"), pd.DataFrame({"town": ["rare", "unseen", "Town 0", "town 1"]})
     assert model[0].transform(new).nnz == 2
+    new.to_csv("new.csv", index=False)
+    assert (
+        run("predict new.csv model out") == "2 cell(s) of 'town' count as rare: 'rare', 'unseen'.\n"
+    )
     assert model.predict(new)[2:].tolist() == [0, 1]
 
 

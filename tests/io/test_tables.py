@@ -36,6 +36,7 @@ UNTIDY = {
     "empty columns": lambda text: text.replace("\n", ",,\n"),
     "empty columns below the header": lambda text: text.replace("\n", ",\n").replace("d,", "d"),
     "title": lambda text: "Fruit, 2024\nkind,,\n\n" + text,
+    "groups of columns": lambda text: ",,Sort\n" + text,
     "separator line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "R's short header": lambda text: re.sub(r"\n(?=(.))", r'\n"row \1",', text),
     "pandas' index": lambda text: "," + re.sub(r"\n(?=(.))", r"\n\1,", text),
@@ -103,6 +104,16 @@ def test_the_case_of_a_name_counts_only_where_it_must(path):
     path.write_text("Title\nSIZE (cm),x,X,Kind\n1,2,3,u\n")
     found = contents(NewTable.read(path, schema, None, [], True), schema)
     assert found == ({"X": [3], "size\n(cm)": [1]}, ["u"])
+
+
+def test_a_lone_column_of_text_is_not_split_at_its_spaces(path):
+    path.write_text("town,kind\nNew York,u\nSan Jose,v\n")
+    schema = read(path).encoder.schema
+    path.write_text("town\nNew York\nSan Jose\n")
+    assert NewTable.read(path, schema, None, [], True).X["town"].tolist() == [
+        "New York",
+        "San Jose",
+    ]
 
 
 def test_without_a_header_columns_go_by_position_and_the_label_may_be_absent(path):
@@ -176,7 +187,8 @@ def test_another_encoding_is_refused_by_name(encoding, n_plain_rows, path):
         ("1\n", "the row has 1 cells"),
     ],
 )
-def test_a_fault_far_down_a_table_is_found_with_its_line(rows, message, path):
+def test_a_fault_far_down_a_table_is_found_with_its_line(rows, message, path, monkeypatch):
+    monkeypatch.setattr(reader, "MANY_ROWS", 100)
     path.write_text('Title\n\na;kind\n2;"two\nlines"\n' + "1;u\n\n" * 200 + rows)
     with pytest.raises(FormatError, match=f"line 406: {message}"):
         read(path)

@@ -10,7 +10,7 @@ from .._files import quoted
 from .cells import Cells, categories_in, dates_in, numbers_in, spelled
 from .schema import CATEGORY, DATE, NUMBER, TableColumn
 
-SAMPLE_ROWS = 4000
+SAMPLE_ROWS = 2000
 FEW_VALUES = 10  # up to this many distinct values can be categories or classes, in any table
 LEAST_NUMBERED_ROWS = 20  # fewer whole numbers may be distinct and close together by chance
 # These match a name's words in lower case, joined by single spaces.
@@ -24,9 +24,9 @@ CLASS_NAME = re.compile(r"(.* )?(class|label|category|type|species|digit|letter|
 ROW_NUMBER = "a row number"
 
 
-def guess_column(name: str, cells: Cells, decimal: str | None, is_first: bool) -> TableColumn | str:
+def guess_column(cells: Cells, decimal: str | None, is_first: bool) -> TableColumn | str:
     """The column as a feature, or the reason to leave it out."""
-    rng = np.random.default_rng(0)
+    name, rng = cells.name, np.random.default_rng(0)
     if len(sample := cells) > SAMPLE_ROWS:
         sample = cells.iloc[rng.choice(len(cells), SAMPLE_ROWS, replace=False)]
     if (sample := sample.dropna()).empty and (sample := cells.dropna()[:SAMPLE_ROWS]).empty:
@@ -44,7 +44,8 @@ def guess_column(name: str, cells: Cells, decimal: str | None, is_first: bool) -
         if (values == values.round()).all() and n_distinct > 0.8 * len(sample):
             if SERIAL_NAME.fullmatch(words):
                 return "an identifier"
-            if not TIME_NAME.fullmatch(words) and _counts_rows(cells, is_first):
+            is_time = TIME_NAME.fullmatch(words)
+            if not is_time and _counts_rows(numbers_in(cells, decimal), is_first):
                 return ROW_NUMBER
         return TableColumn(name, NUMBER)
     dates, is_valid, formats = dates_in(sample)
@@ -71,13 +72,13 @@ def _are_few(n_odd: int, n_usual: int) -> bool:
     return n_odd < n_usual and n_odd <= max(2, n_usual / 50)
 
 
-def _counts_rows(cells: Cells, is_first: bool) -> bool:
+def _counts_rows(numbers: Floats, is_first: bool) -> bool:
     """Whether whole numbers fill their range without repeats, or rise as serial numbers do."""
-    if len(cells) < LEAST_NUMBERED_ROWS or cells.dtype.kind not in "iuf" or not cells.is_unique:
-        return False
-    low, high = float(cells.min()), float(cells.max())
-    is_serial = is_first and cells.is_monotonic_increasing and 1000 < low < high < 1.5 * low
-    return bool(high - low < 2 * len(cells) or is_serial)
+    values = pd.Index(numbers[np.isfinite(numbers)])
+    low, high = values.min(), values.max()
+    is_serial = is_first and values.is_monotonic_increasing and 1000 < low < high < 1.5 * low
+    is_dense = high - low < 2 * len(values)
+    return bool(len(values) >= LEAST_NUMBERED_ROWS and (is_dense or is_serial) and values.is_unique)
 
 
 def is_quantity(name: str, y: Floats) -> bool:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_high
 
 from .cells import NO_LABEL, NUMBER, folded, spelled
@@ -12,7 +12,7 @@ from .cells import NO_LABEL, NUMBER, folded, spelled
 # The comma and the space come last, since they also occur within numbers and text.
 SEPARATORS = "\t;|, "
 PADDING = SEPARATORS + "\r\n"  # a cell with nothing else is empty
-ZERO_PADDED = re.compile(r"0\d")
+ZERO_PADDED = re.compile(r"0\d+$")
 
 
 @dataclass(frozen=True)
@@ -28,25 +28,27 @@ class TextLayout:
         """The values that the first rows have in a column."""
         return {cells[place].strip() for cells in self.rows if place < len(cells)}
 
-    def holds_numbers(self, place: int) -> bool:
-        """Whether pandas may parse a column as numbers. A label such as 007 must stay text."""
-        texts = (text for text in self.column(place) if text.lower() not in NO_LABEL)
-        return all(is_number(text) and not ZERO_PADDED.match(text) for text in texts)
+    def is_lost_in_parsing(self, place: int, is_nominal: bool) -> bool:
+        """Whether pandas would change a column's spelling where that matters, as in 007 or TRUE."""
+        texts = [text for text in self.column(place) if text.lower() not in NO_LABEL]
+        if any(ZERO_PADDED.match(text) or text.lower() in ("true", "false") for text in texts):
+            return True
+        return is_nominal and all(map(is_number, texts))
 
     def decimal(self) -> str | None:
         """The decimal mark, if some numbers can have only this one and none only the other."""
-        texts = {text.strip() for cells in self.rows for text in cells}
+        texts = {
+            text.strip() for cells in self.rows for text in cells if "," in text or "." in text
+        }
         fits = {tuple(mark for mark in NUMBER if NUMBER[mark].fullmatch(text)) for text in texts}
         marks = [mark for mark in NUMBER if (mark,) in fits]
         return marks[0] if len(marks) == 1 else None
 
     def names_like_data(self) -> list[bool]:
         """Which names are numbers, or occur again in their own column."""
-        rows = [cells for cells in self.rows if list(map(spelled, cells)) != self.names]
-        return [
-            is_number(name) or any(name == row[place].strip() for row in rows if place < len(row))
-            for place, name in enumerate(self.names)
-        ]
+        others = [cells for cells in self.rows if [each.strip() for each in cells] != self.names]
+        layout = replace(self, rows=others)  # files that were joined repeat their header
+        return [is_number(name) or name in layout.column(p) for p, name in enumerate(self.names)]
 
 
 def is_number(text: str) -> bool:
@@ -73,7 +75,9 @@ def used_length(cells: list[str]) -> int:
 def find_layout(head: list[str], has_header: bool, names: Collection[str]) -> TextLayout:
     """The layout of a file with these first lines. Its header should have some of the names."""
     words = {folded(name) for name in names if has_header and not is_number(name)}
-    options = (_with_separator(head, separator, has_header, words) for separator in SEPARATORS)
+    is_one_column = folded(next(filter(str.strip, head), "").strip('"\n')) in words
+    separators = SEPARATORS.strip(" ") if is_one_column else SEPARATORS  # text may have spaces
+    options = (_with_separator(head, separator, has_header, words) for separator in separators)
     return max(options, key=lambda option: option[0])[1]
 
 
@@ -102,7 +106,9 @@ def _with_separator(
 
 def _header_place(rows: list[list[str]], width: int, words: set[str]) -> int:
     """The first row as wide as the data, unless one above it has the names. The rest are titles."""
-    wide = next(place for place, cells in enumerate(rows) if used_length(cells) >= width)
+    wides = [place for place, cells in enumerate(rows) if used_length(cells) >= width]
+    # A row that names groups of columns may reach as far, but is mostly empty.
+    wide = next((p for p in wides if 2 * sum(map(bool, rows[p])) >= width), wides[0])
     above = rows[: wide + 1]
     merits = [(len(words & {*map(folded, cells)}), place) for place, cells in enumerate(above)]
     n_named, place = max(merits)

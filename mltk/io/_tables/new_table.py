@@ -12,13 +12,8 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from ..._solvers import Floats
-from .._files import FilePath, plain_suffix, write_lines
-from .cells import (
-    Cells,
-    TableError,
-    folded,
-    spelled,
-)
+from .._files import FilePath, plain_suffix, quoted, write_lines
+from .cells import Cells, TableError, category_key, codes_in, folded, listed, spelled
 from .layout import is_number, used_length
 from .reader import Table, open_table
 from .schema import CATEGORY, Schema, places_of
@@ -37,6 +32,7 @@ class NewTable:
     y: Floats  # NaN without a label
     kept: list[tuple[str, Cells]]
     is_empty: NDArray[np.bool_]
+    notes: list[str]
 
     @classmethod
     def read(
@@ -53,27 +49,23 @@ class NewTable:
         table = open_table(path, has_header, wanted)
         with table.locating_errors():
             names = table.names if has_header else schema.names_by_position(_width(table, schema))
-            places = places_of(wanted, names, table.hint() * has_header)
+            places = table.places(wanted) if has_header else places_of(wanted, names)
             label_places = _label_places(label, schema, names)
             kept_places = places_of(kept, names)
             texts = [p for p, c in zip(places, schema.columns, strict=True) if c.kind == CATEGORY]
-            frame = table.read([*texts, *kept_places, *label_places * bool(schema.class_names)])
+            frame = table.read({*texts, *label_places * bool(schema.class_names)}, kept_places)
             if (is_empty := table.empty_rows(frame)).all():
                 raise TableError("the table has a header, but no rows")
             is_empty = is_empty[: np.flatnonzero(~is_empty)[-1] + 1]
             copies = [(names[place], frame[place][: len(is_empty)]) for place in kept_places]
             if len(is_empty) < len(frame) or is_empty.any():
                 frame = frame.iloc[np.flatnonzero(~is_empty)]
-            # Only a file with another separator is likely to share the training table's commas.
-            is_comma_file = table.layout and table.layout.separator == ","
-            decimal = table.decimal or (
-                None if is_comma_file and schema.decimal == "," else schema.decimal
-            )
+            decimal = table.decimal or schema.decimal
             X = schema.typed(frame[places], wanted, decimal)
             y = np.full(len(X), np.nan)
             for place in label_places:
                 y = schema.labels_in(frame[place].rename(names[place]), decimal)
-        return cls(X, y, copies, is_empty)
+        return cls(X, y, copies, is_empty, list(_pooled(X, schema)))
 
     def write(self, path: FilePath, answers: list[tuple[str, Any]]) -> None:
         """Write the kept columns and these, as CSV or, if the name says so, TSV.
@@ -96,6 +88,16 @@ class NewTable:
                 yield "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
 
         write_lines(path, batches())
+
+
+def _pooled(X: Any, schema: Schema) -> Iterator[str]:
+    """A sentence for each column with categories that the model lacks, since they may be typos."""
+    for column in (each for each in schema.columns if each.kind == CATEGORY):
+        counts = X[column.name].value_counts()
+        counts = counts[codes_in(counts.index, column.categories, category_key) < 0]
+        if len(counts):
+            names = listed(map(quoted, counts.index), 3)
+            yield f"{counts.sum():,} cell(s) of {quoted(column.name)} count as rare: {names}."
 
 
 def _label_places(label: str | None, schema: Schema, names: list[str]) -> list[int]:

@@ -5,11 +5,11 @@ import io
 import os
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
+from importlib.util import find_spec
 from itertools import islice
-from operator import methodcaller
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -18,7 +18,9 @@ from numpy.typing import NDArray
 
 from .._files import (
     BINARY_TABLES,
+    COMPRESSORS,
     READING_ERRORS,
+    STANDARD_STREAM,
     FilePath,
     FormatError,
     Lines,
@@ -28,9 +30,11 @@ from .._files import (
 )
 from .cells import NO_LABEL, TableError, spelled
 from .layout import PADDING, SEPARATORS, TextLayout, find_layout, records, used_length
+from .schema import places_of
 
 HEAD_LINES, LEAST_HEAD_LINES, HEAD_CHARACTERS = 120, 8, 2**19
 MOST_COLUMNS = 2**20
+MANY_ROWS = 50_000
 MARKS = sorted({case(mark) for mark in NO_LABEL for case in (str, str.upper, str.title)} | {"NaN"})
 NO_HEADER = "the file seems to lack a header. Add --no-header, and give columns by position, from 1"
 OPEN_QUOTE = "a quotation mark is misplaced or not closed"
@@ -41,24 +45,22 @@ def open_table(path: FilePath, has_header: bool, names: Collection[str]) -> "Tab
     """A table of any format, whose header should have some of these names."""
     extra = BINARY_TABLES.get(plain_suffix(path))
     if extra is None:
-        if os.path.isfile(path):
+        if path != STANDARD_STREAM and os.path.isfile(path):
             return TextTable(path, None, has_header, names)
-        with _decoding(path), open_text(path, "strict") as file:  # a pipe can be read only once
-            return TextTable(path, file.read().encode(), has_header, names)
-    try:
-        import_module("pyarrow" if extra == "parquet" else "openpyxl")
-        if extra == "parquet":
-            return Table(path, pd.read_parquet(path))
-        sheet = pd.read_excel(path, header=None, dtype=object, na_filter=False)
-    except ImportError as error:
+        with _decoding(path), open_text(path, "strict") as text:  # a pipe can be read only once
+            return TextTable(path, text.read().encode(), has_header, names)
+    if not find_spec(engine := "pyarrow" if extra == "parquet" else "openpyxl"):
         cure = f"In mltk's folder, run: pip install '.[{extra}]'"
-        raise ImportError(
-            f"Reading {path} needs {error.name or 'a further package'}. {cure}"
-        ) from error
-    except (MemoryError, FileNotFoundError):
-        raise
-    except Exception as error:  # the errors of pandas' engines share no narrower base
-        raise FormatError(path, f"the file cannot be read: {error}") from error
+        raise ImportError(f"Reading {path} needs {engine}. {cure}")
+    with open(path, "rb") as file:
+        try:
+            if extra == "parquet":
+                return Table(path, pd.read_parquet(file, engine))
+            sheet = pd.read_excel(file, header=None, dtype=object, na_filter=False, engine=engine)
+        except MemoryError:
+            raise
+        except Exception as error:  # the errors of pandas' engines share no narrower base
+            raise FormatError(path, f"the file cannot be read: {error}") from error
     return TextTable(path, sheet.to_csv(index=False, header=False).encode(), has_header, names)
 
 
@@ -75,21 +77,31 @@ class Table:
         for place in self._frame.columns[self._frame.dtypes == "object"]:  # cells may hold lists
             self._frame[place] = self._frame[place].map(str, na_action="ignore")
 
-    def read(self, as_text: Collection[int] = ()) -> Any:
-        """The data frame, with rows and columns numbered from 0. Some columns must stay text."""
+    def read(self, nominal: Collection[int] = (), verbatim: Collection[int] = ()) -> Any:
+        """The data frame, with rows and columns numbered from 0.
+
+        The `nominal` columns are not parsed as numbers, and the `verbatim` ones not at all.
+        """
         return self._frame
 
     def empty_rows(self, frame: Any) -> NDArray[np.bool_]:
         """Which rows have nothing in them, not even a mark of a missing value."""
         return np.zeros(len(frame), dtype=bool)
 
-    def hint(self) -> str:
+    def places(self, wanted: Sequence[str]) -> list[int]:
+        """Where these columns are."""
+        return places_of(wanted, self.names, self._hint)
+
+    def _hint(self) -> str:
         """A likely reason why a column is not found, as the end of a message."""
         if re.fullmatch(r"\d+:[-+.\de]+", self.names[-1]):
             return "; the file seems to be in LIBSVM's format, which has no named columns"
         if len(self.names) == 1:
             return ". Cells are separated by commas, semicolons, tabs, spaces or |"
-        return f"; {NO_HEADER}" * bool(self.layout and any(self.layout.names_like_data()))
+        layout = self.layout
+        return f"; {NO_HEADER}" * bool(
+            layout and layout.n_skipped and any(layout.names_like_data())
+        )
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
@@ -143,22 +155,24 @@ class TextTable(Table):
                 file.readline()
             yield file
 
-    def read(self, as_text: Collection[int] = ()) -> Any:
+    def read(self, nominal: Collection[int] = (), verbatim: Collection[int] = ()) -> Any:
         layout, width = self.layout, len(self.names)
         # pandas pads short rows and can cut long ones, so a spare column shows the long ones.
         places = range(max([width, *map(len, layout.rows)]) + 1)
-        texts = {*as_text, *(place for place in places if not layout.holds_numbers(place))}
+        texts = {*verbatim, *(p for p in places if layout.is_lost_in_parsing(p, p in nominal))}
         try:
-            with self._open(layout.n_skipped) as file, warnings.catch_warnings():
+            with self._source() as (source, n_skipped), warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 frame = pd.read_csv(
-                    file,
+                    source,
+                    compression=None,
+                    skiprows=n_skipped,
                     sep=r"\s+" if layout.separator == " " else layout.separator,
                     decimal=self.decimal or ".",
                     header=None,
                     names=places,
                     index_col=False,
-                    dtype=dict.fromkeys(texts, str),
+                    dtype=dict.fromkeys(texts, str) or None,
                     na_values={place: [""] if place in texts else MARKS for place in places},
                     keep_default_na=False,
                     skip_blank_lines=False,
@@ -166,9 +180,8 @@ class TextTable(Table):
                 )
         except pd.errors.ParserError:  # a long row, or else a quote that takes in all later rows
             self._refuse_ragged_rows()
-            raise FormatError(
-                self.path, OPEN_QUOTE, max(line for line, _ in self._rows())
-            ) from None
+            last_line = max(line for line, _ in self._rows())
+            raise FormatError(self.path, OPEN_QUOTE, last_line) from None
         n_named = used_length(self.names)
         spare = [place for place in places[n_named:] if _is_empty(frame[place])]
         if not set(places[width:]).issubset(spare) or self._may_have_short_rows(frame, n_named):
@@ -177,13 +190,32 @@ class TextTable(Table):
             del frame[place]
         return frame
 
+    @contextmanager
+    def _source(self) -> Iterator[tuple[Any, int]]:
+        """What pandas reads, and the lines to skip. It is twice as fast on a file's name."""
+        n_skipped = self.layout.n_skipped
+        with self._open(n_skipped) as file:
+            is_plain = self._content is None and Path(self.path).suffix.lower() not in COMPRESSORS
+            # pandas miscounts skipped lines that end in CR or within quotes.
+            if is_plain and n_skipped <= 1 and getattr(file, "newlines", 0) in (None, "\n", "\r\n"):
+                yield os.path.abspath(self.path), n_skipped
+            else:
+                yield file, 0
+
     def _may_have_short_rows(self, frame: Any, width: int) -> bool:
-        """A quick test, which spares most files the slow one."""
+        """A quick test, which spares most large files the slow one."""
         if not frame[width - 1].hasnans:
             return False
-        with self._open(self.layout.n_skipped) as file:
-            counts = map(methodcaller("count", self.layout.separator), filter(str.strip, file))
-            return self.layout.separator == " " or min(counts, default=width) < width - 1
+        if len(frame) < MANY_ROWS or (separator := self.layout.separator.encode()) == b" ":
+            return True
+        others, n_whole = bytes(set(range(256)).difference(separator + b"\n")), 0
+        with self._open() as text:
+            file = text.buffer  # type: ignore[attr-defined]
+            while block := file.read(2**20) + file.readline():
+                skeleton = block.translate(None, others) + b"\n"
+                n_whole += skeleton.count(separator * (width - 1) + b"\n")
+        n_filled = frame.notna().any(axis=1).sum()
+        return bool(n_whole < n_filled + bool(self.layout.n_skipped))
 
     def _refuse_ragged_rows(self) -> None:
         least, most = used_length(self.names), len(self.names)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -151,7 +151,7 @@ class Schema:
         return pd.DataFrame(typed, index=frame.index, copy=False)
 
 
-def places_of(wanted: Sequence[str], names: list[str], hint: str = "") -> list[int]:
+def places_of(wanted: Sequence[str], names: list[str], hint: Callable[[], str] = str) -> list[int]:
     """Where these columns are. Case and spacing count only where they tell columns apart."""
     exact, loose = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
     taken = set(wanted)
@@ -161,7 +161,7 @@ def places_of(wanted: Sequence[str], names: list[str], hint: str = "") -> list[i
     for name in wanted:
         if not (found := exact[name] or loose[folded(name)]):
             present = listed(map(quoted, filter(None, names)), 12)
-            raise TableError(f"there is no column {quoted(name)}, only {present}{hint}")
+            raise TableError(f"there is no column {quoted(name)}, only {present}{hint()}")
         if len(found) > 1:
             raise TableError(f"two columns are named {quoted(name)}")
         places += found

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..._solvers import Floats
 from .._files import FilePath, quoted
@@ -23,10 +24,12 @@ from .cells import (
 )
 from .encoder import TableEncoder
 from .guessing import FEW_VALUES, ROW_NUMBER, are_numbers, guess_column, is_quantity
+from .layout import is_number
 from .reader import NO_HEADER, Table, open_table
-from .schema import CATEGORY, KINDS, Schema, TableColumn, places_of
+from .schema import CATEGORY, KINDS, Schema, TableColumn
 
 INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,8})([.,]0*)?")  # 007 is a name, and must stay one
+TOTAL = re.compile(r"((grand )?totals?|sum):?")
 IGNORE_HINT = ". Mend the cell, or leave the column out with --ignore COLUMN"
 
 
@@ -54,11 +57,12 @@ class TrainingTable:
         named = [spelled(name) for name in (label, *ignored) if name]
         table = open_table(path, has_header, named)
         with table.locating_errors():
-            unused = places_of(named, table.names, table.hint() * has_header)
+            unused = table.places(named)
             if has_header and _lacks_header(table, unused[0] if label else None):
                 raise TableError(NO_HEADER)
             frame = table.read()
-            is_filled = frame.notna().any(axis=1).to_numpy()
+            is_given = frame.notna().to_numpy()
+            is_filled = is_given.any(axis=1)
             if not is_filled.any():
                 raise TableError("the table has a header, but no rows")
             y, class_names = np.where(is_filled, 1.0, np.nan), None
@@ -66,21 +70,15 @@ class TrainingTable:
                 cells = frame[unused[0]].rename(label := table.names[unused[0]])
                 y, class_names, has_classes = _labels(cells, table.decimal, has_classes)
             n_unlabelled = np.sum(is_filled & np.isnan(y))
-            header = table.names[: np.flatnonzero(frame.notna().any())[-1] + 1]
-            if np.isnan(y).any():
-                frame, y = frame[~np.isnan(y)], y[~np.isnan(y)]
-            _refuse_totals(frame)
-            X, columns, left_out = _features(table, frame, unused)
-        rows = f"{len(y):,} rows" + f", without {n_unlabelled:,} that lack a label" * bool(
-            n_unlabelled
-        )
-        notes = [
-            f"Read {rows}.",
-            _describe(X, columns) + " Scaled the numbers." * scale,
-            *[f"Left out: {left_out}."] * bool(left_out),
-        ]
+            header = table.names[: frame.columns[is_given.any(axis=0)][-1] + 1]
+            rows = np.flatnonzero(~np.isnan(y))
+            _refuse_totals(frame[0], rows[-1])
+            X, columns, left_out = _features(table, frame, ~np.isnan(y), unused)
+        unlabelled = f", without {n_unlabelled:,} that lack a label" * bool(n_unlabelled)
+        notes = [f"Read {len(rows):,} rows{unlabelled}.", _describe(X, columns, scale)]
+        notes += [f"Left out: {left_out}."] * bool(left_out)
         schema = Schema(columns, header, has_header, table.decimal, label, class_names)
-        return cls(X, y, TableEncoder(schema, scale), bool(has_classes), notes)
+        return cls(X, y[rows], TableEncoder(schema, scale), bool(has_classes), notes)
 
     def label_of(self, word: str) -> float:
         """The value in `y` of a label, as a user types it."""
@@ -95,16 +93,15 @@ def _lacks_header(table: Table, label_place: int | None) -> bool:
     if not table.layout or names == list(map(str, range(len(names)))):
         return False
     like_data = np.array(table.layout.names_like_data())
-    repeats = label_place is not None and table.names[label_place] in table.layout.column(
-        label_place
-    )
-    return bool(like_data.all() or (repeats and like_data.mean() > 0.5))
+    is_word = label_place is not None and not is_number(table.names[label_place])
+    return bool(like_data.all() or (is_word and like_data[label_place] and like_data.mean() > 0.5))
 
 
 def _labels(
     cells: Cells, decimal: str | None, has_classes: bool | None
 ) -> tuple[Floats, list[str] | None, bool]:
     """The labels, with NaN for none; the names of text labels; and whether they are classes."""
+    cells = cells if cells.dtype.kind in "iuf" else cells.astype("category")  # hashes text once
     y, name, was_told = numbers_in(cells, decimal), str(cells.name), has_classes is not None
     if has_classes is False or (not was_told and np.isfinite(y).any() and are_numbers(y)):
         cure = ". If the labels are classes, add -s 0" * (not was_told)
@@ -127,25 +124,27 @@ def _labels(
     return np.where(labels.codes < 0, np.nan, labels.codes.astype(float)), names, True
 
 
-def _refuse_totals(frame: Any) -> None:
-    first = frame.iloc[:, 0]
-    is_total = folded(str(first.iloc[-1])).rstrip(":") in ("total", "totals", "grand total", "sum")
-    if is_total and (first == first.iloc[-1]).sum() == 1:
-        raise TableError("the last row holds totals. Remove it", frame.index[-1])
+def _refuse_totals(first_column: Cells, last_row: int) -> None:
+    word = first_column[last_row]
+    if TOTAL.fullmatch(folded(str(word))) and (first_column == word).sum() == 1:
+        raise TableError("the last row holds totals. Remove it", last_row)
 
 
-def _features(table: Table, frame: Any, unused: list[int]) -> tuple[Any, list[TableColumn], str]:
-    """The typed columns of use, their descriptions, and the other columns with the reasons."""
+def _features(
+    table: Table, frame: Any, is_used: NDArray[np.bool_], unused: list[int]
+) -> tuple[Any, list[TableColumn], str]:
+    """The columns of use in the rows of use, their descriptions, and the others with the reasons."""
     places = [place for place in frame.columns if place not in unused]
     name_of = {place: table.names[place] for place in places}
-    guesses = {p: guess_column(name_of[p], frame[p], table.decimal, p == 0) for p in places}
+    guesses = {p: guess_column(frame[p].rename(name_of[p]), table.decimal, p == 0) for p in places}
     if not any(isinstance(guess, TableColumn) for guess in guesses.values()):  # x = 1, 2, 3, ...
         guesses |= {p: TableColumn(name_of[p]) for p in places if guesses[p] == ROW_NUMBER}
     columns = [guess for guess in guesses.values() if isinstance(guess, TableColumn)]
-    names = [table.names[place] for place in frame.columns]
-    X = Schema(columns, names).typed(frame, names, table.decimal, IGNORE_HINT)
-    for place in places:
-        if isinstance(guesses[place], TableColumn) and _is_constant(X[name_of[place]]):
+    used = [place for place in places if isinstance(guesses[place], TableColumn)]
+    frame = frame[used][is_used] if not is_used.all() else frame[used]
+    X = Schema(columns, []).typed(frame, [name_of[p] for p in used], table.decimal, IGNORE_HINT)
+    for place in used:
+        if _is_constant(X[name_of[place]]):
             guesses[place] = "constant"
             del X[name_of[place]]
     reasons = listed(
@@ -170,10 +169,12 @@ def _is_constant(cells: Cells) -> bool:
     return not cells.min() < cells.max()
 
 
-def _describe(X: Any, columns: list[TableColumn]) -> str:
+def _describe(X: Any, columns: list[TableColumn], scale: bool) -> str:
     numbers, dates, categories = ([quoted(c.name) for c in columns if c.kind == k] for k in KINDS)
     parts = [f"{len(numbers):,} column(s) of numbers"] * bool(numbers)
     parts += [f"dates in {listed(dates)}"] * bool(dates)
     parts += [f"categories in {listed(categories)}"] * bool(categories)
     n_empty = sum(X[column.name].isna().sum() for column in columns)
-    return f"Features: {'; '.join(parts)}." + f" Imputed {n_empty:,} cell(s)." * bool(n_empty)
+    imputed = f" Imputed {n_empty:,} cell(s)." * bool(n_empty)
+    scaled = " Scaled the numbers." * bool(scale and numbers + dates)
+    return f"Features: {'; '.join(parts)}.{imputed}{scaled}"
