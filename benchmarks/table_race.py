@@ -56,10 +56,8 @@ def main() -> None:
         for reader in ("pandas", "train", "predict"):
             runs = [pool.submit(measure, reader, path).result() for _ in range(args.repeat)]
             best[reader] = np.maximum(np.min(runs, axis=0), [0, 1])
-            time_ratio, memory_ratio = best[reader] / best["pandas"]
-            print(
-                f"{reader:8}{best[reader][0]:6.2f} s {time_ratio:5.2f}x, memory {memory_ratio:.2f}x"
-            )
+            slower, larger = best[reader] / best["pandas"]
+            print(f"{reader:8}{best[reader][0]:6.2f} s {slower:5.2f}x, memory {larger:.2f}x")
 
 
 if __name__ == "__main__":

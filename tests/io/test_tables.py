@@ -106,6 +106,14 @@ def test_the_case_of_a_name_counts_only_where_it_must(path):
     assert found == ({"X": [3], "size\n(cm)": [1]}, ["u"])
 
 
+def test_the_training_table_settles_the_decimal_mark_of_a_few_new_rows(path):
+    path.write_text("a;b;kind\n1.500;0,5;u\n20;1;v\n")
+    schema = read(path).encoder.schema
+    for text, a in [("a;b\n1.234;1\n", 1234), ("a;b\n1,234;1\n", 1.234), ("a,b\n1.234,1\n", 1.234)]:
+        path.write_text(text)
+        assert NewTable.read(path, schema, None, [], True).X["a"][0] == a
+
+
 def test_a_lone_column_of_text_is_not_split_at_its_spaces(path):
     path.write_text("town,kind\nNew York,u\nSan Jose,v\n")
     schema = read(path).encoder.schema

@@ -161,11 +161,10 @@ def _typed(schema: Schema, X: Any) -> Any:
 
 
 def _numbers(frame: Any, columns: list[TableColumn]) -> Floats:
-    values = np.empty((len(frame), len(columns)))
-    for place, column in enumerate(columns):
-        cells = frame[column.name].to_numpy()
-        values[:, place] = (cells - EPOCH) / DAY if column.kind == DATE else cells
-    return values
+    numbers = frame[[column.name for column in columns]].copy()
+    for name in (column.name for column in columns if column.kind == DATE):
+        numbers[name] = (numbers[name] - EPOCH) / DAY
+    return np.array(numbers.to_numpy(float), order="C")
 
 
 def _with_categories(column: TableColumn, cells: Any) -> TableColumn:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..._solvers import Floats
 from .._files import quoted
-from .cells import Cells, categories_in, dates_in, numbers_in, spelled
+from .cells import Cells, dates_in, numbers_in, spelled
 from .schema import CATEGORY, DATE, NUMBER, TableColumn
 
 SAMPLE_ROWS = 2000
@@ -24,16 +24,23 @@ CLASS_NAME = re.compile(r"(.* )?(class|label|category|type|species|digit|letter|
 ROW_NUMBER = "a row number"
 
 
-def guess_column(cells: Cells, decimal: str | None, is_first: bool) -> TableColumn | str:
+def guess_column(name: str, cells: Cells, decimal: str | None, is_first: bool) -> TableColumn | str:
     """The column as a feature, or the reason to leave it out."""
-    name, rng = cells.name, np.random.default_rng(0)
+    words, is_unnamed = _words(name), re.fullmatch(r"(Unnamed: \d+)?", name)
+    if cells.dtype in (float, int) and not (is_unnamed or ID_NAME.fullmatch(words)):
+        first = cells.to_numpy()[:SAMPLE_ROWS]  # spares a wide table most of the work below
+        if (first > np.floor(first)).any() or 1 < len(np.unique(first)) < 0.8 * np.isfinite(
+            first
+        ).sum():
+            return TableColumn(name)
+    cells, rng = cells.rename(name), np.random.default_rng(0)
     if len(sample := cells) > SAMPLE_ROWS:
         sample = cells.iloc[rng.choice(len(cells), SAMPLE_ROWS, replace=False)]
     if (sample := sample.dropna()).empty and (sample := cells.dropna()[:SAMPLE_ROWS]).empty:
         return "empty"
-    if re.fullmatch(r"(Unnamed: \d+)?", name):
+    if is_unnamed:
         return "without a name"
-    words, n_distinct = _words(name), sample.nunique()
+    n_distinct = sample.nunique()
     seldom_repeats = n_distinct > len(sample) / 2
     if ID_NAME.fullmatch(words) and (seldom_repeats or n_distinct > 2 * FEW_VALUES):
         return "an identifier"
@@ -53,7 +60,7 @@ def guess_column(cells: Cells, decimal: str | None, is_first: bool) -> TableColu
         formats = formats if len(formats) == 1 else dates_in(cells).formats
         ambiguous = "dates that may have the day or the month first; save them as in 2024-01-31"
         return TableColumn(name, DATE, formats[0]) if len(formats) == 1 else ambiguous
-    if len(categories_in(sample).categories) > max(FEW_VALUES, len(sample) / 2):
+    if sample.astype(str).str.strip().str.lower().nunique() > max(FEW_VALUES, len(sample) / 2):
         return f"text that seldom repeats, such as {quoted(spelled(sample.iloc[0]))}"
     return TableColumn(name, CATEGORY)
 

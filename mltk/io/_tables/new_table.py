@@ -47,6 +47,9 @@ class NewTable:
         has_header, kept = has_header and schema.has_header, list(map(spelled, kept))
         wanted = [column.name for column in schema.columns]
         table = open_table(path, has_header, wanted)
+        # A few rows may not show their decimal mark, so the training table's counts if it can.
+        if table.layout and table.layout.separator != schema.decimal:
+            table.decimal = table.decimal or schema.decimal
         with table.locating_errors():
             names = table.names if has_header else schema.names_by_position(_width(table, schema))
             places = table.places(wanted) if has_header else places_of(wanted, names)
@@ -60,11 +63,10 @@ class NewTable:
             copies = [(names[place], frame[place][: len(is_empty)]) for place in kept_places]
             if len(is_empty) < len(frame) or is_empty.any():
                 frame = frame.iloc[np.flatnonzero(~is_empty)]
-            decimal = table.decimal or schema.decimal
-            X = schema.typed(frame[places], wanted, decimal)
+            X = schema.typed(frame[places], wanted, table.decimal)
             y = np.full(len(X), np.nan)
             for place in label_places:
-                y = schema.labels_in(frame[place].rename(names[place]), decimal)
+                y = schema.labels_in(frame[place].rename(names[place]), table.decimal)
         return cls(X, y, copies, is_empty, list(_pooled(X, schema)))
 
     def write(self, path: FilePath, answers: list[tuple[str, Any]]) -> None:

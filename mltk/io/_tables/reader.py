@@ -34,7 +34,7 @@ from .schema import places_of
 
 HEAD_LINES, LEAST_HEAD_LINES, HEAD_CHARACTERS = 120, 8, 2**19
 MOST_COLUMNS = 2**20
-MANY_ROWS = 50_000
+MANY_ROWS, MANY_COLUMNS = 50_000, 200
 MARKS = sorted({case(mark) for mark in NO_LABEL for case in (str, str.upper, str.title)} | {"NaN"})
 NO_HEADER = "the file seems to lack a header. Add --no-header, and give columns by position, from 1"
 OPEN_QUOTE = "a quotation mark is misplaced or not closed"
@@ -186,9 +186,9 @@ class TextTable(Table):
         spare = [place for place in places[n_named:] if _is_empty(frame[place])]
         if not set(places[width:]).issubset(spare) or self._may_have_short_rows(frame, n_named):
             self._refuse_ragged_rows()
-        for place in spare:
-            del frame[place]
-        return frame
+        frame = frame.drop(columns=spare)
+        # A copy joins the columns into one block, which spares later steps a call per column.
+        return frame.copy() if width > MANY_COLUMNS else frame
 
     @contextmanager
     def _source(self) -> Iterator[tuple[Any, int]]:

@@ -58,8 +58,6 @@ class TableColumn:
                     f"first. Save them as in 2024-01-31"
                 )
             return dates
-        if cells.dtype.kind in "biu" and not cells.hasnans:  # floats would be a copy
-            return cells.array
         values = numbers_in(cells, decimal)
         require(cells, ~np.isinf(values), "not a finite number", cure)
         if self.fill is None and np.isnan(values).any():
@@ -81,7 +79,7 @@ class TableColumn:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Schema:
     """A training table: the columns in use, with the categories last, and the labels."""
 
@@ -91,6 +89,9 @@ class Schema:
     decimal: str | None = None
     label: str | None = None
     class_names: list[str] | None = None  # for the model's labels from 0
+
+    def __repr__(self) -> str:
+        return f"<{len(self.columns)} columns>"
 
     def __sklearn_clone__(self) -> Self:
         return self
@@ -143,12 +144,22 @@ class Schema:
 
     def typed(self, frame: Any, names: list[str], decimal: str | None, cure: str = "") -> Any:
         """The columns in use, from a data frame whose columns have these names."""
-        places = places_of([each.name for each in self.columns], names)
+        wanted = [each.name for each in self.columns]
+        frame = frame.iloc[:, places_of(wanted, names)].set_axis(wanted, axis=1)
+        # Columns that are already numbers are checked together, since a table may have thousands.
+        are_numeric = [
+            each.kind == NUMBER and isinstance(kind, np.dtype) and kind.kind in "biuf"
+            for each, kind in zip(self.columns, frame.dtypes, strict=True)
+        ]
+        numeric = frame.loc[:, are_numeric]
+        is_faulty = np.isinf(numeric) if self.columns[0].fill is not None else ~np.isfinite(numeric)
+        ready = set(numeric.columns[~is_faulty.any().to_numpy(bool)])
         typed = {
-            each.name: each.typed(frame.iloc[:, place].rename(each.name), decimal, cure)
-            for each, place in zip(self.columns, places, strict=True)
+            each.name: each.typed(frame[each.name], decimal, cure)
+            for each in self.columns
+            if each.name not in ready
         }
-        return pd.DataFrame(typed, index=frame.index, copy=False)
+        return pd.concat([numeric, pd.DataFrame(typed, frame.index, copy=False)], axis=1)
 
 
 def places_of(wanted: Sequence[str], names: list[str], hint: Callable[[], str] = str) -> list[int]:

@@ -29,6 +29,7 @@ from .reader import NO_HEADER, Table, open_table
 from .schema import CATEGORY, KINDS, Schema, TableColumn
 
 INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,8})([.,]0*)?")  # 007 is a name, and must stay one
+MOST_LEFT_OUT = 40  # columns, in a message
 TOTAL = re.compile(r"((grand )?totals?|sum):?")
 IGNORE_HINT = ". Mend the cell, or leave the column out with --ignore COLUMN"
 
@@ -110,7 +111,7 @@ def _labels(
             return y, None, False
     if not np.isinf(y).any():
         cure = ". A class label is an integer or text. For regression, use -s 3 or -s 4"
-        require(cells, ~(y % 1 > 0), "a fraction", cure)
+        require(cells, ~(y > np.floor(y)), "a fraction", cure)
     labels = categories_in(cells, label_key)
     if not (names := labels.categories.tolist()):
         raise TableError(f"no row has a label in column {quoted(name)}")
@@ -133,40 +134,41 @@ def _refuse_totals(first_column: Cells, last_row: int) -> None:
 def _features(
     table: Table, frame: Any, is_used: NDArray[np.bool_], unused: list[int]
 ) -> tuple[Any, list[TableColumn], str]:
-    """The columns of use in the rows of use, their descriptions, and the others with the reasons."""
-    places = [place for place in frame.columns if place not in unused]
-    name_of = {place: table.names[place] for place in places}
-    guesses = {p: guess_column(frame[p].rename(name_of[p]), table.decimal, p == 0) for p in places}
+    """The useful columns of these rows, their descriptions, and the others with the reasons."""
+    names, guesses = table.names, {}
+    for place, cells in frame.drop(columns=unused).items():
+        guesses[place] = guess_column(names[place], cells, table.decimal, place == 0)
     if not any(isinstance(guess, TableColumn) for guess in guesses.values()):  # x = 1, 2, 3, ...
-        guesses |= {p: TableColumn(name_of[p]) for p in places if guesses[p] == ROW_NUMBER}
+        guesses |= {p: TableColumn(names[p]) for p in guesses if guesses[p] == ROW_NUMBER}
+    used = {place: guess for place, guess in guesses.items() if isinstance(guess, TableColumn)}
+    if used:
+        frame = frame[list(used)] if is_used.all() else frame.loc[is_used, list(used)]
+        schema = Schema(list(used.values()), [])
+        frame = schema.typed(frame, [names[place] for place in used], table.decimal, IGNORE_HINT)
+        constant = _constant_columns(frame)
+        guesses |= {place: "constant" for place in used if names[place] in constant}
+    reasons = [
+        f"{quoted(names[place]) if names[place] else f'column {place + 1}'} ({guess})"
+        for place, guess in guesses.items()
+        if isinstance(guess, str)
+    ]
     columns = [guess for guess in guesses.values() if isinstance(guess, TableColumn)]
-    used = [place for place in places if isinstance(guesses[place], TableColumn)]
-    frame = frame[used][is_used] if not is_used.all() else frame[used]
-    X = Schema(columns, []).typed(frame, [name_of[p] for p in used], table.decimal, IGNORE_HINT)
-    for place in used:
-        if _is_constant(X[name_of[place]]):
-            guesses[place] = "constant"
-            del X[name_of[place]]
-    reasons = listed(
-        (
-            f"{quoted(name_of[place]) if name_of[place] else f'column {place + 1}'} ({guess})"
-            for place, guess in guesses.items()
-            if isinstance(guess, str)
-        ),
-        most=40,
-    )
-    if not (columns := [column for column in columns if column.name in X]):
-        raise TableError(
-            "the table has no column left for features" + f": {reasons}" * bool(reasons)
-        )
-    return X, sorted(columns, key=lambda column: column.kind == CATEGORY), reasons
+    left_out = listed(reasons, MOST_LEFT_OUT)
+    if not columns:
+        raise TableError(f"the table has no column left for features: {left_out}".rstrip(": "))
+    columns.sort(key=lambda column: column.kind == CATEGORY)
+    return frame.drop(columns=list(constant)), columns, left_out
 
 
-def _is_constant(cells: Cells) -> bool:
-    """Whether all rows give the same features. An empty cell is a category, but no number."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return bool(len(cells.cat.categories) + cells.hasnans < 2)
-    return not cells.min() < cells.max()
+def _constant_columns(X: Any) -> set[str]:
+    """Those that give all rows the same features. An empty cell is a category, but no number."""
+    first = X[:100].select_dtypes("number")
+    varying = set(first.columns[(first.min() < first.max()).to_numpy(bool)])
+    return {
+        name
+        for name in set(X.columns) - varying
+        if X[name].nunique(dropna=X[name].dtype != "category") < 2
+    }
 
 
 def _describe(X: Any, columns: list[TableColumn], scale: bool) -> str:
@@ -174,7 +176,7 @@ def _describe(X: Any, columns: list[TableColumn], scale: bool) -> str:
     parts = [f"{len(numbers):,} column(s) of numbers"] * bool(numbers)
     parts += [f"dates in {listed(dates)}"] * bool(dates)
     parts += [f"categories in {listed(categories)}"] * bool(categories)
-    n_empty = sum(X[column.name].isna().sum() for column in columns)
+    n_empty = np.count_nonzero(X.isna())
     imputed = f" Imputed {n_empty:,} cell(s)." * bool(n_empty)
     scaled = " Scaled the numbers." * bool(scale and numbers + dates)
     return f"Features: {'; '.join(parts)}.{imputed}{scaled}"
