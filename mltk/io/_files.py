@@ -29,8 +29,8 @@ BINARY_TABLES = {".xlsx": "excel", ".xlsm": "excel", ".parquet": "parquet"}  # w
 LIBSVM_ROW = re.compile(r"[-+.\deE]+$|([-+.\deE]+\s+)?(\d+|qid):")
 OTHER_FORMATS = {  # by a line near the start
     r"@relation\s": "this is an ARFF file. Save it as CSV, for instance with Weka's CSVSaver",
-    r"solver_type\s": "this is a LIBLINEAR model. Train on its data with 'mltk train -t 0'",
-    r"svm-(light|multiclass)": "this is an SVMlight model. Train on its data with 'mltk train'",
+    r"solver_type \w+$": "this is a LIBLINEAR model. Train on its data with 'mltk train -t 0'",
+    r"svm-\w+ version v": "this is an SVMlight model. Train on its data with 'mltk train'",
 }
 ONNX_START = b"\x08"  # the tag of its first field, which no text starts with
 FIRST_LINES = {

@@ -5,14 +5,16 @@ Each folder holds the output of the commands in its `README.md`.
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from mltk.cli import main
+from mltk.io import load_model
 
 STORED = Path(__file__).parents[1] / "stored" / "tables"
 
 
-@pytest.mark.parametrize("version", ["0.2.0"])
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
 @pytest.mark.parametrize("label", ["fruit", "price"])
 def test_the_models_predict_as_scikit_learn_did(version, label, capsys):
     folder = STORED / version
@@ -23,3 +25,11 @@ def test_the_models_predict_as_scikit_learn_did(version, label, capsys):
     if label == "price":
         found, expected = [*map(float, found)], pytest.approx([*map(float, expected)], abs=1e-5)
     assert found == expected
+    model = load_model(folder / f"{label}.model")
+    assert model.predict(pd.read_csv(folder / "new.csv")).tolist() == expected
+
+
+def test_version_1_imputes_nothing(tmp_path, capsys):
+    (new := tmp_path / "new.csv").write_text("größe,weight\n6.3,\n", "utf-8")
+    assert main(["predict", str(new), str(STORED / "0.2.0" / "fruit.model"), "-"]) == 1
+    assert "line 2: the cell in column 'weight' is empty" in capsys.readouterr().err

@@ -101,7 +101,7 @@ def test_other_formats_read_as_csv_does(suffix, path, monkeypatch):
 def test_the_case_of_a_name_counts_only_where_it_must(path):
     path.write_text('X,"size\n(cm)",kind\n1,2,u\n2,3,v\n')
     schema = read(path).encoder.schema
-    path.write_text("Title\nSIZE (cm),x,X,Kind\n1,2,3,u\n")
+    path.write_text("Title\nSIZE_(cm),x,X,Kind\n1,2,3,u\n")
     found = contents(NewTable.read(path, schema, None, [], True), schema)
     assert found == ({"X": [3], "size\n(cm)": [1]}, ["u"])
 
@@ -163,6 +163,7 @@ def test_numbers_and_a_label_s_value_can_be_names(header, label, path):
         ("größe,b,kind\n", "1,2,3\ngröße,b,kind\n", "only '1', '2', '3'"),
         ("größe,b,kind\n", "", "seems to lack a header"),
         (TABLE, "a,b,kind\nu,1,1.5\nv,2,2.5\nTotal,3,4\n", "line 5: the last row holds totals"),
+        (TABLE, "a,kind\n" + "".join(f"{k},u\n<1,v\n" for k in range(12)), "line 4: '<1' in"),
         (TABLE, "a,kind\n", "a header, but no rows"),
         (TABLE, "a,kind\n1,NA\n", "no row has a label"),
         (TABLE, "a,kind\n1,u\n1,v\n", r"no column left for features: 'a' \(constant\)"),

@@ -12,6 +12,7 @@ from .schema import CATEGORY, DATE, NUMBER, TableColumn
 
 SAMPLE_ROWS = 2000
 FEW_VALUES = 10  # up to this many distinct values can be categories or classes, in any table
+FEW_MARKS = 3  # distinct texts, such as "<0.5", that may fill much of a column of numbers
 LEAST_NUMBERED_ROWS = 20  # fewer whole numbers may be distinct and close together by chance
 # These match a name's words in lower case, joined by single spaces.
 ID_NAME = re.compile(r"(.* )?(id|uuid|guid)( \d+)?|id .*|(row|user|customer|patient|sample)id")
@@ -46,7 +47,7 @@ def guess_column(name: str, cells: Cells, decimal: str | None, is_first: bool) -
         return "an identifier"
     if pd.api.types.is_datetime64_any_dtype(cells):
         return TableColumn(name, DATE)
-    if are_numbers(values := numbers_in(sample, decimal or ".")):
+    if are_numbers(sample, values := numbers_in(sample, decimal or ".")):
         values = values[np.isfinite(values)]
         if (values == values.round()).all() and n_distinct > 0.8 * len(sample):
             if SERIAL_NAME.fullmatch(words):
@@ -65,14 +66,16 @@ def guess_column(name: str, cells: Cells, decimal: str | None, is_first: bool) -
     return TableColumn(name, CATEGORY)
 
 
-def are_numbers(values: Floats) -> bool:
+def are_numbers(cells: Cells, values: Floats) -> bool:
     """Whether any text among these values, which is infinite, is a fault and not a category.
 
     "5+" among the numbers 1 to 4 is a category, unless it is rare.
     """
     numbers, n_texts = values[np.isfinite(values)], np.isinf(values).sum()
-    has_many = n_texts <= len(numbers) / 4 and len(np.unique(numbers)) > FEW_VALUES
-    return bool(not n_texts or has_many or _are_few(n_texts, len(numbers)))
+    if not n_texts or _are_few(n_texts, len(numbers)):
+        return True
+    is_incidental = n_texts <= len(numbers) / 4 or cells[np.isinf(values)].nunique() <= FEW_MARKS
+    return bool(is_incidental and len(np.unique(numbers)) > FEW_VALUES)
 
 
 def _are_few(n_odd: int, n_usual: int) -> bool:

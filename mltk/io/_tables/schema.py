@@ -167,16 +167,20 @@ def places_of(wanted: Sequence[str], names: list[str], hint: Callable[[], str] =
     exact, loose = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
     taken = set(wanted)
     for place, name in enumerate(names):
-        (exact[name] if name in taken else loose[folded(name)]).append(place)
+        (exact[name] if name in taken else loose[_loosely(name)]).append(place)
     places = []
     for name in wanted:
-        if not (found := exact[name] or loose[folded(name)]):
+        if not (found := exact[name] or loose[_loosely(name)]):
             present = listed(map(quoted, filter(None, names)), 12)
             raise TableError(f"there is no column {quoted(name)}, only {present}{hint()}")
         if len(found) > 1:
             raise TableError(f"two columns are named {quoted(name)}")
         places += found
     return places
+
+
+def _loosely(name: str) -> str:
+    return folded(name).replace("_", "").replace(" ", "")
 
 
 def _changed(record: Any) -> dict[str, Any]:

@@ -104,7 +104,7 @@ def _labels(
     """The labels, with NaN for none; the names of text labels; and whether they are classes."""
     cells = cells if cells.dtype.kind in "iuf" else cells.astype("category")  # hashes text once
     y, name, was_told = numbers_in(cells, decimal), str(cells.name), has_classes is not None
-    if has_classes is False or (not was_told and np.isfinite(y).any() and are_numbers(y)):
+    if has_classes is False or (not was_told and np.isfinite(y).any() and are_numbers(cells, y)):
         cure = ". If the labels are classes, add -s 0" * (not was_told)
         require(cells, ~np.isinf(y), "not a finite number", cure)
         if np.isfinite(y).any() and (was_told or is_quantity(name, y[~np.isnan(y)])):
