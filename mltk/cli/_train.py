@@ -25,34 +25,28 @@ def run(args: Namespace) -> None:
         print_results(args, held_out_scores(args, training, training.requested_folds()))
         return
     file, report = training.save(args.model)
-    if not args.quiet:
-        is_table = training.table is not None
-        lines = (
-            _summary(args, training, file) if is_table else _log(training.task, file.model, report)
-        )
-        print_results(args, lines)
+    if training.table and not args.quiet:
+        print_results(args, _summary(args, training, file))
+    elif not args.quiet:
+        print_results(args, _log(training.task, file.model, report))
 
 
 def print_notes(args: Namespace, training: Training) -> None:
-    """Say what was made of a table."""
+    """Say what was made of a table, and how to overrule a guess about its labels."""
     if args.quiet or not (table := training.table):
         return
     task, label = "Novelty detection", table.encoder.schema.label
+    labels, counts = np.unique(training.y, return_counts=True)
     if args.type.endswith("svr"):
         task = f"Regression on {label!r}" + ", scaled too" * table.encoder.scale
     elif args.type.endswith("svc"):
-        labels, counts = np.unique(training.y, return_counts=True)
-        sizes = zip(labels[:MOST_LISTED], counts, strict=False)
-        listed = ", ".join(f"{label_text(each, training.class_names)} ({n:,})" for each, n in sizes)
-        task = f"{len(labels)} classes in {label!r}: {listed}" + ", ..." * (
-            len(labels) > MOST_LISTED
-        )
-    if "type" not in args.given and not training.class_names and len(np.unique(training.y)) > 2:
-        task += (
-            "; -s 3 would make it a quantity"
-            if table.has_classes
-            else "; -s 0 would make it classes" * (not (training.y % 1).any())
-        )
+        texts = (label_text(each, training.class_names) for each in labels[:MOST_LISTED])
+        sizes = [f"{text} ({count:,})" for text, count in zip(texts, counts, strict=False)]
+        sizes += ["..."] * (len(labels) > MOST_LISTED)
+        task = f"Classes in {label!r}, with their rows: {', '.join(sizes)}"
+    could_be_either = len(labels) > 2 and not training.class_names and not (labels % 1).any()
+    if could_be_either and "type" not in args.given:
+        task += "; for a regression, add -s 3" if table.has_classes else "; for classes, add -s 0"
     print_results(args, [*table.notes, f"{task}."])
 
 

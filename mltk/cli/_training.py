@@ -78,9 +78,8 @@ class Training:
         if (args.weight or args.balanced) and args.type != "c_svc":
             self._warn("-w applies only to c_svc, and is ignored.")
         epsilon = args.epsilon * (1 if "epsilon" in args.given else self.unit)
-        task = Task(
-            args.type, y, np.ones(len(y)), C=args.cost * self.unit, nu=args.nu, epsilon=epsilon
-        )
+        C = args.cost * self.unit
+        task = Task(args.type, y, np.ones(len(y)), C=C, nu=args.nu, epsilon=epsilon)
         if not args.type.endswith("svc"):
             return task
         labels, firsts, places = np.unique(y.astype(int), return_index=True, return_inverse=True)

@@ -118,9 +118,8 @@ def numbers_in(cells: Cells, decimal: str | None) -> Floats:
         return np.asarray(cells.to_numpy(float, na_value=np.nan))
     codes, distinct = pd.factorize(cells)
     plain = pd.to_numeric(distinct.astype(object), errors="coerce").to_numpy(float)
-    if decimal != "," and all(
-        str(each).strip().lower() in NO_NUMBER for each in distinct[np.isnan(plain)]
-    ):
+    others = (str(each).strip().lower() for each in distinct[np.isnan(plain)])
+    if decimal != "," and NO_NUMBER.issuperset(others):  # the usual case needs no loop over numbers
         return np.asarray(np.append(plain, np.nan)[codes])
     values = _without_unit(distinct.tolist())
     by_point, by_comma = (np.array([_number(each, mark) for each in values]) for mark in ".,")
