@@ -1,4 +1,4 @@
-"""setup.py's flags, tried on a small C file with whichever compilers are installed."""
+"""setup.py's flags, tried with whichever compilers are installed, and its choices on Windows."""
 
 import os
 import platform
@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from setuptools import Distribution, Extension
@@ -124,3 +125,62 @@ def test_a_universal_build_gives_avx2_to_its_x86_half_alone():
     halves = [line for line in plan.splitlines() if '"-cc1"' in line]
     found = {('"x86_64-apple' in half, "+avx2" in half, "HAS_AVX2" in half) for half in halves}
     assert found == {(True, True, True), (False, False, False)}
+
+
+@pytest.fixture
+def build_for_windows(monkeypatch, tmp_path):
+    """Add the loops to a module, in a Visual Studio whose clang-cl is the given shell script."""
+
+    def build(script=None, folder="VC/Tools/Llvm/x64/bin", platform="win-amd64", wants_plain=False):
+        if script:
+            (tmp_path / folder).mkdir(parents=True)
+            (tmp_path / folder / "clang-cl").write_text(f"#!/bin/sh\n{script}\n")
+            (tmp_path / folder / "clang-cl").chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path / "on-path"))
+        monkeypatch.setenv("PROGRAMFILES", str(tmp_path))
+        monkeypatch.setitem(SETUP["flags_for"].__globals__, "WANTS_PLAIN_LOOPS", wants_plain)
+        command, module, warned = SETUP["BuildWithLoops"](Distribution()), Extension("m", []), []
+        command.compiler = SimpleNamespace(
+            cc=str(tmp_path / "VC/Tools/MSVC/14.40/bin/HostX64/x64/cl.exe"),
+            compile=lambda sources, output_dir, extra_postargs: [f"{output_dir}/loops.obj"],
+        )
+        command.is_msvc, command.plat_name, command.warn = True, platform, warned.append
+        command.build_temp = str(tmp_path)
+        command._add_loops(module)
+        flags = module.extra_compile_args
+        levels = {flag.removeprefix("-DHAS_").lower() for flag in flags if "HAS_" in flag}
+        tables = sorted(Path(built).parent.name for built in module.extra_objects)
+        assert tables == sorted(f"loops_{level}_{bits}" for level in levels for bits in (32, 64))
+        assert f"-DWANTS_PLAIN_LOOPS={wants_plain:d}" in flags
+        return levels, warned
+
+    return build
+
+
+@pytest.mark.parametrize("folder", ["on-path", "VC/Tools/Llvm/x64/bin", "LLVM/bin"])
+def test_windows_gets_every_level_from_clang_cl(build_for_windows, folder):
+    levels = {"plain", "baseline", "wide", "avx2", "avx512", "avx512vnni"}
+    assert build_for_windows('[ "$1" = --target=x86_64-pc-windows-msvc ]', folder) == (levels, [])
+
+
+def test_windows_on_arm_gets_no_x86_level(build_for_windows):
+    built = build_for_windows('[ "$1" = --target=aarch64-pc-windows-msvc ]', platform="win-arm64")
+    assert built == ({"plain", "baseline", "wide"}, [])
+
+
+@pytest.mark.parametrize(
+    ("script", "platform", "cause"),
+    [
+        (None, "win-amd64", "clang-cl was not found"),
+        ('case "$*" in *vnni*) exit 1;; esac', "win-amd64", "clang-cl failed"),
+        ("true", "win32", "no vector loops for win32"),
+    ],
+)
+def test_a_build_that_falls_back_says_why(build_for_windows, script, platform, cause):
+    levels, [warning] = build_for_windows(script, platform=platform)
+    assert levels == {"plain"}
+    assert cause in warning
+
+
+def test_a_build_that_asks_for_plain_loops_is_not_warned(build_for_windows):
+    assert build_for_windows("true", wants_plain=True) == ({"plain"}, [])

@@ -56,6 +56,15 @@ jobs:
       - run: apt-get update && apt-get install -y crossbuild-essential-arm64 qemu-user
       - run: make aarch64
 
+  cross-compiled-windows:
+    runs-on: ubuntu-24.04
+    container: python:3.11-bookworm
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: apt-get update && apt-get install -y clang-tools-19 llvm-19 mingw-w64-x86-64-dev
+      - run: make windows
+
   wheels:
     strategy:
       fail-fast: false

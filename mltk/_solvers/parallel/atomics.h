@@ -4,6 +4,9 @@
 
 #include <stdatomic.h>
 #include <time.h>
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
 
 static inline double seconds_now(void) {
     struct timespec now;
@@ -16,7 +19,11 @@ static inline double seconds_now(void) {
 }
 
 static inline void relax(void) {
-#if defined(__x86_64__)
+#if defined(_MSC_VER) && (defined(_M_ARM64) || defined(_M_ARM64EC))
+    __yield();
+#elif defined(_MSC_VER)
+    _mm_pause();
+#elif defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     __asm__ volatile("yield");

@@ -1,9 +1,11 @@
 """Choose the instruction set of the vector loops: the best one, or the one in MLTK_SIMD."""
 
 import os
+import warnings
 
 
 cdef extern from "simd/levels.h":
+    const bint WANTS_PLAIN_LOOPS  # setup.py defines it
     const Loops* find_loops(const char* level, bint precise)
 
 
@@ -15,6 +17,19 @@ def available_levels():
     """The levels that this processor runs, fastest first."""
     levels = ["avx512vnni", "avx512", "avx2", "baseline", "plain", "wide"]
     return [level for level in levels if find_loops(level.encode(), True) != NULL]
+
+
+def best_level():
+    """The fastest level, with a warning if the build fell back to scalar loops unasked."""
+    levels = available_levels()
+    if levels == ["plain"] and not WANTS_PLAIN_LOOPS:
+        warnings.warn(
+            "mltk was built without its vector loops, so it is several times slower. On 64-bit "
+            "Windows, add Visual Studio's component 'C++ Clang Compiler for Windows' and reinstall "
+            "mltk with pip's --no-cache-dir. MLTK_SIMD=plain silences this warning.",
+            RuntimeWarning,
+        )
+    return levels[0]
 
 
 def current_level():
@@ -42,4 +57,4 @@ cdef const Loops* loops_for(bint precise) noexcept nogil:
     return chosen_loops[1 if precise else 0]
 
 
-use_level(os.environ.get("MLTK_SIMD") or available_levels()[0])
+use_level(os.environ.get("MLTK_SIMD") or best_level())
