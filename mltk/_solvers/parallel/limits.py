@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from multiprocessing.dummy import DummyProcess
+from multiprocessing.dummy import Process as PoolThread
 
 import threadpoolctl
 from joblib.parallel import get_active_backend
@@ -11,11 +11,19 @@ from joblib.parallel import get_active_backend
 from . import pool
 
 
+def _may_be_from_dask(setting: str) -> bool:
+    """Whether the environment has what a LocalCluster writes there for its workers to inherit."""
+    if not (dask := sys.modules.get("dask")) or "distributed" not in sys.modules:
+        return False
+    configured = dask.config.get("distributed.nanny.pre-spawn-environ", {})
+    written = {name: str(value) for name, value in configured.items() if value is not None}
+    return setting == written.get("OMP_NUM_THREADS") and written.keys() <= os.environ.keys()
+
+
 def _limit_in_environment() -> int | None:
     """OMP_NUM_THREADS as the user, or whoever started this process, set it."""
     setting = os.environ.get("OMP_NUM_THREADS", "")
-    # A LocalCluster writes both variables into its parent, for its workers to inherit.
-    if setting == "1" and "MALLOC_TRIM_THRESHOLD_" in os.environ and "distributed" in sys.modules:
+    if _may_be_from_dask(setting):
         import psutil  # Dask requires it
 
         setting = psutil.Process().environ().get("OMP_NUM_THREADS", "")  # as at the start
@@ -81,22 +89,15 @@ def share_of_cores(n_cores: int) -> int:
     """How many of these cores a fit in the calling thread should take."""
     allowed = min(n_cores, _limit.get())
     depth = get_active_backend()[0].nesting_level or 0  # the joblib loops around this call
-    if depth and isinstance(thread := threading.current_thread(), DummyProcess):
-        allowed, depth = max(1, allowed // _pool_size(thread)), depth - 1
+    if depth and isinstance(threading.current_thread(), PoolThread):
+        # No public interface says which ThreadPool a thread belongs to, so all of them count.
+        n_workers = sum(isinstance(each, PoolThread) for each in threading.enumerate())
+        allowed, depth = max(1, allowed // n_workers), depth - 1
     # Other workers cannot count their siblings. Those of loky, and those under Dask's nanny, are
     # told their share in the environment.
     if ENVIRONMENT_LIMIT is None and (depth or _is_dask_task()):
         return 1
     return allowed
-
-
-def _pool_size(thread: threading.Thread) -> int:
-    """The size of the `multiprocessing.pool.ThreadPool` that this thread belongs to."""
-
-    def task_queue(each: threading.Thread) -> object:
-        return next(iter(getattr(each, "_args", ())), None)
-
-    return sum(task_queue(each) is task_queue(thread) for each in threading.enumerate())
 
 
 def _is_dask_task() -> bool:

@@ -1,11 +1,11 @@
 """The rule for `n_threads=None`. Most tests pretend that there are twelve cores."""
 
-import multiprocessing
 import os
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 
 import joblib
 import pytest
@@ -49,9 +49,24 @@ def output_of(program, **variables):
     ("setting", "limit"), [("1", 1), ("3,4", 3), (" 7", 7), ("", None), ("0", None), ("x", None)]
 )
 def test_the_forms_of_omp_num_threads(monkeypatch, setting, limit):
-    monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
+    monkeypatch.delitem(sys.modules, "distributed", raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", setting)
     assert limits._limit_in_environment() == limit
+
+
+@pytest.mark.parametrize(("is_complete", "limit"), [(True, 5), (False, 3)])
+def test_dasks_configuration_says_what_a_cluster_has_written(monkeypatch, is_complete, limit):
+    import dask
+    import distributed  # noqa: F401
+    import psutil
+
+    monkeypatch.setattr(psutil.Process, "environ", lambda _: {"OMP_NUM_THREADS": "5"})
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    if is_complete:
+        monkeypatch.setenv("FOR_THE_WORKERS", "1")
+    written = {"OMP_NUM_THREADS": 3, "FOR_THE_WORKERS": 1, "NOT_WRITTEN": None}
+    with dask.config.set({"distributed.nanny.pre-spawn-environ": written}):
+        assert limits._limit_in_environment() == limit
 
 
 def test_omp_num_threads_counts_if_it_is_set_before_the_import():
@@ -114,8 +129,14 @@ def test_a_limit_reaches_other_threads_only_from_the_main_one():
 @pytest.mark.usefixtures("twelve_cores")
 @pytest.mark.parametrize(("n_jobs", "share"), [(1, 12), (2, 6), (5, 2), (20, 1)])
 def test_joblibs_threads_divide_the_cores(n_jobs, share):
-    with multiprocessing.pool.ThreadPool(3):  # an unrelated pool does not count
-        assert counts_under("threading", n_jobs) == {share}
+    assert counts_under("threading", n_jobs) == {share}
+
+
+@pytest.mark.usefixtures("twelve_cores")
+def test_another_thread_pool_keeps_its_share():
+    with ThreadPool(4) as pool:
+        assert counts_under("threading", 2) == {2}
+    pool.join()
 
 
 @pytest.mark.usefixtures("twelve_cores")
