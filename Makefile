@@ -5,6 +5,7 @@ BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=8 --dist=worksteal
 CYTHON_SOURCES := $(shell find mltk -name '*.pyx' -o -name '*.pxd')
+STUBBED_MODULES := $(subst /,.,$(basename $(shell find mltk -name '*.pyi')))
 BUILD_INPUTS := pyproject.toml setup.py $(CYTHON_SOURCES) $(shell find mltk -name '*.[ch]')
 # pip would compile in a new temporary folder each time. This file names a lasting one.
 KEEP_OBJECTS := DIST_EXTRA_CONFIG="$(VENV)/build.cfg"
@@ -12,7 +13,7 @@ KEEP_OBJECTS := DIST_EXTRA_CONFIG="$(VENV)/build.cfg"
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint wheel fuzz benchmark clean
-.PHONY: clang plain oldest sanitize sanitize-threads aarch64
+.PHONY: clang plain oldest sanitize sanitize-threads aarch64 windows
 
 demo: $(VENV)/.mltk
 	$(BIN)/python examples/demo.py
@@ -20,11 +21,13 @@ demo: $(VENV)/.mltk
 test: $(VENV)/.mltk $(VENV)/.needs-test
 	$(TEST_ENV) $(PYTEST) $(TEST_OPTIONS) $(or $(ARGS),$(TESTS))
 
-lint: $(VENV)/.needs-lint
+lint: $(VENV)/.mltk $(VENV)/.needs-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" $(BIN)/cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
+	$(BIN)/stubtest --concise --ignore-disjoint-bases --mypy-config-file pyproject.toml \
+		--allowlist .ci/stubtest-allowlist.txt $(STUBBED_MODULES)
 
 wheel: $(VENV)/.mltk
 	$(PIP_INSTALL) build
@@ -84,6 +87,10 @@ aarch64:
 	$(COPY)
 	$(MAKE) -C build/$@ .venv/.needs-base VENV=.venv
 	build/$@/.ci/aarch64 $(or $(ARGS),tests/solvers)
+
+# Debian keeps clang-cl under that name only in LLVM's own folder.
+windows: $(VENV)/.needs-base
+	PATH="$(or $(LLVM),/usr/lib/llvm-19)/bin:$$PATH" $(BIN)/python .ci/windows.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

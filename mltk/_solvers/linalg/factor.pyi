@@ -1,6 +1,9 @@
+from typing import final
+
 from ..arrays import Floats
 from ..parallel import Worker
 
+@final
 class DenseCholesky:
     def __init__(
         self, matrix: Floats, scale: float, ridge: float | Floats, worker: Worker

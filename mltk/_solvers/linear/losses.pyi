@@ -1,12 +1,14 @@
-from typing import Any
+from typing import Any, final
 
 from ..arrays import Floats
 
+@final
 class Losses:
     values: Floats
     duals: Floats
     dual_changes: Floats
     curvatures: Floats
+    shifts: Floats
     total: float
     gap: float
     stiffness: float
@@ -25,5 +27,5 @@ class Losses:
     ) -> float: ...
 
 def measure_losses(
-    problem: Any, values: Floats, duals: Floats, scale: float = 1
+    problem: Any, values: Floats, duals: Floats, scale: float = 1.0
 ) -> tuple[float, float]: ...

@@ -1,7 +1,9 @@
 from contextlib import AbstractContextManager
+from typing import final
 
 from .pool import Worker
 
+@final
 class MemoryBudget:
     limit: int
     peak: int

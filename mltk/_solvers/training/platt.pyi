@@ -1,7 +1,10 @@
+from typing import final
+
 from ..arrays import Floats, Indices
 from ..parallel import Worker
 from .assembly import Fit
 
+@final
 class PairValues:
     sigmoids: memoryview[float]
     def __init__(

@@ -1,6 +1,9 @@
+from typing import final
+
 from ...arrays import Floats, Indices, Matrix
 from ...parallel import Worker
 
+@final
 class Design:
     X: Matrix
     worker: Worker

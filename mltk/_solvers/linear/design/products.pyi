@@ -1,6 +1,9 @@
+from typing import final
+
 from ...arrays import Floats
 from .matrix import Design
 
+@final
 class ColumnGram:
     def __init__(
         self, design: Design, shared: ColumnGram | None = None, precise: bool = True

@@ -1,9 +1,10 @@
-from typing import Any
+from typing import Any, final
 
 from ...arrays import Floats, Indices
 
 def project_rows(points: Floats, labels: Indices) -> Floats: ...
 
+@final
 class ClassSweeps:
     n_active: int
     n_products: float

@@ -1,6 +1,9 @@
+from typing import final
+
 from ...arrays import Floats
 from ..problem import LinearProblem
 
+@final
 class DualSweeps:
     n_active: int
     duals: Floats
