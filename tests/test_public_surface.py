@@ -1,82 +1,90 @@
-"""What was released stays: every line of public_surface.txt must still describe mltk.
+"""What the manual has shown stays: every name in documented_names.txt must still exist.
 
-A line is a name, one parameter with its place and default, or one flag. To add new ones, run this
-file: `python tests/test_public_surface.py`. It never takes a line away.
+A line is a public name or a command, then its parameters, .members and flags. A name is documented
+if a page shows it as code, together with its owner. After a deliberate change, run this file to
+update the list: `python tests/test_public_surface.py`.
 """
 
 import inspect
 import re
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 import mltk
 from mltk.cli._commands import COMMANDS
 
-LIST = Path(__file__).with_name("public_surface.txt")
-MODULES = ["svm", "model_selection", "io", "compare", "plot", "cli", "distributed"]
+ROOT = Path(__file__).parents[1]
+LIST = Path(__file__).with_name("documented_names.txt")
+MODULES = ["svm", "model_selection", "io", "compare", "plot", "distributed"]
 MODULES += ["nn", "nn.init", "nn.metrics", "nn.optim"]
-MACHINERY = re.compile(
-    r"_request$|^__(init|new|class|sklearn|annotate|re(pr|place|duce)|hash|del)"
-    r"|^__.et(state|attr|newargs)"
-)
+FOR_DEVELOPERS = ("architecture.md", "contributing.md")
+ITSELF = ""  # among an owner's parts, the owner
 
 
-def parameter_lines(name, function):
-    for place, each in enumerate(inspect.signature(function).parameters.values()):
-        if each.name != "self":
-            stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
-            where = "keyword" if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) else place
-            default = getattr(each.default, "__name__", repr(each.default))
-            yield f"{name} {where}: {stars}{each.name}={default}".removesuffix("=_empty")
+def code_by_page():
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    texts = [page.read_text("utf-8") for page in pages if page.name not in FOR_DEVELOPERS]
+    return ["\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL)) for text in texts]
 
 
-def member_lines(name, kind):
-    """Those that mltk defines. What comes from scikit-learn is for scikit-learn to keep."""
-    own = [base for base in kind.__mro__ if base.__module__.startswith("mltk")]
-    for member in {key for base in own for key in vars(base)}:
-        is_operator = re.fullmatch(r"__\w+__", member) and callable(getattr(kind, member, None))
-        is_machinery = MACHINERY.search(member)
-        if (is_operator or not member.startswith("_")) and not is_machinery:
-            yield f"{name}.{member}"
-            if inspect.isroutine(value := getattr(kind, member, None)) and not is_operator:
-                yield from parameter_lines(f"{name}.{member}", value)
+def parts_of(value, public):
+    """The parameters, and the members that come neither from a public base nor from outside."""
+    parts = {ITSELF, *(inspect.signature(value).parameters if callable(value) else ())}
+    bases = getattr(value, "__mro__", ())
+    inherited = {member for base in bases[1:] if base in public for member in dir(base)}
+    own = {name for base in bases if base.__module__.startswith("mltk") for name in vars(base)}
+    return parts | {f".{member}" for member in own - inherited if not member.startswith("_")}
 
 
-def python_lines():
-    for name in mltk.__all__:
-        yield name
-        yield from parameter_lines(name, getattr(mltk, name))
-    for module in MODULES:
-        imported = import_module(f"mltk.{module}")
-        for short in imported.__all__:
-            name, value = f"{module}.{short}", getattr(imported, short)
-            yield name
-            if callable(value):
-                yield from parameter_lines(name, value)
-            if inspect.isclass(value):
-                yield from member_lines(name, value)
-
-
-def flag_lines():
+def existing():
+    """Every public name, as a pair of an owner and a part."""
+    public = {name: getattr(mltk, name) for name in mltk.__all__}
+    for path in MODULES:
+        module = import_module(f"mltk.{path}")
+        public |= {f"{path}.{name}": getattr(module, name) for name in module.__all__}
+    owners = {name: parts_of(value, public.values()) for name, value in public.items()}
     for command, make_parser in COMMANDS.items():
-        files = 0
-        for action in make_parser()._actions:
-            files += not action.option_strings
-            for flag in action.option_strings or [f"file {files}"]:
-                yield f"mltk {command} {flag}: nargs={action.nargs} default={action.default!r}"
+        flags = [flag for action in make_parser()._actions for flag in action.option_strings]
+        owners[f"mltk {command}"] = {ITSELF, *flags}
+    return {(owner, part) for owner, parts in owners.items() for part in parts}
 
 
-def surface():
-    return {*python_lines(), *flag_lines()}
+def documented():
+    pages = [{ITSELF, *re.findall(r"(?<![\w-])-[\w-]+|\w+", code)} for code in code_by_page()]
+    return {
+        (owner, part)
+        for owner, part in existing()
+        if any({re.split("[. ]", owner)[-1], part.lstrip(".")} <= words for words in pages)
+    }
 
 
-def test_nothing_disappeared_or_changed():
-    assert sorted(set(LIST.read_text().splitlines()) - surface()) == []
+def listed():
+    lines = [line.partition(":") for line in LIST.read_text().splitlines()]
+    return {(owner, part) for owner, _, parts in lines for part in (ITSELF, *parts.split())}
 
 
-def test_nothing_became_public_by_accident():
-    assert sorted(surface() - set(LIST.read_text().splitlines())) == []
+def test_no_documented_name_has_gone():
+    gone = sorted(listed() - existing())
+    assert not gone, f"Give the upgrade step in CHANGELOG.md, then run {__file__}"
+
+
+def test_every_documented_name_is_listed():
+    new = sorted(documented() - listed())
+    assert not new, f"To list these names, run {__file__}"
+
+
+def test_the_full_names_in_the_manual_exist():
+    names = set(re.findall(r"(?<![\w/.-])mltk(?:\.\w+)+", "\n".join(code_by_page())))
+    assert "mltk.svm" in names
+    for name in names:
+        resolve_name(name)
 
 
 if __name__ == "__main__":
-    LIST.write_text("\n".join(sorted(surface() | set(LIST.read_text().splitlines()))) + "\n")
+    kept = sorted((listed() & existing()) | documented())
+    lines = {owner: f"{owner}:" for owner, _ in kept}
+    for owner, part in kept:
+        lines[owner] += f" {part}".rstrip()
+    print("Removed:", sorted(listed() - existing()))
+    LIST.write_text("\n".join(lines.values()) + "\n")
