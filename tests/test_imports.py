@@ -1,7 +1,8 @@
-"""Imports run one way: down the layers, and never in a circle within one."""
+"""The package's shape: imports run one way, class names are unique, and folders are small."""
 
 import ast
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -35,6 +36,7 @@ SOLVERS_BOTTOM_UP = [
 ]
 PYTHON_IMPORT = re.compile(r"^\s*(?:from (\S+) import|import (\S+))", re.MULTILINE)
 CYTHON_IMPORT = re.compile(r"^\s*(?:from (\S+) c?import|c?import (\S+))", re.MULTILINE)
+CLASS = re.compile(r"^\s*(?:cdef )?class (\w+)[(:\[]", re.MULTILINE)
 SOURCES = [each for each in (ROOT / "mltk").rglob("*.p*") if each.suffix in (".py", ".pyx", ".pxd")]
 
 
@@ -124,3 +126,17 @@ def test_no_module_imports_itself_by_way_of_others():
     assert order.index("mltk._solvers.dual.block.smo") < order.index(
         "mltk._solvers.dual.decomposition"
     )
+
+
+def test_no_two_classes_share_a_name():
+    # A .pxd file only declares the classes of its .pyx file.
+    texts = [path.read_text("utf-8") for path in SOURCES if path.suffix != ".pxd"]
+    counts = Counter(name for text in texts for name in CLASS.findall(text))
+    assert {"SVC", "Tensor", "ThreadPool"} <= set(counts)
+    assert {name for name, count in counts.items() if count > 1} == {"Batch"}  # in dual/ and nn/
+
+
+def test_no_folder_has_over_30_files():
+    files = [path for path in (ROOT / "mltk").rglob("*") if path.is_file()]
+    sizes = Counter(path.parent for path in files if path.suffix not in (".pyc", ".so", ".pyd"))
+    assert {folder: size for folder, size in sizes.items() if size > 30} == {}

@@ -62,7 +62,7 @@ from .models import (
     winners,
 )
 from .parallel import Cancelled, CancelToken, default_thread_count, thread_scope
-from .reporting import Failure, Progress
+from .reporting import Failure, ProgressMeter
 from .rows import (
     canonical,
     centre_of,
@@ -88,7 +88,7 @@ __all__ = [  # noqa: RUF022
     "KernelDefinition", "KernelFunction", "KernelTrainer", "LinearFit", "LinearOptions",
     "LinearStart", "LinearTask", "LinearTrainer", "Matrix", "Model", "Options", "Origin",
     "LinearModel",
-    "Progress", "Report", "Task", "WarmStart", "as_float64", "canonical", "centre_of",
+    "ProgressMeter", "Report", "Task", "WarmStart", "as_float64", "canonical", "centre_of",
     "count_bytes", "count_rows", "decision_values", "default_thread_count",
     "distances_from_constant", "error_of_weight_form", "features_in_use", "largest_feasible_nu",
     "map_values", "measures_between", "one_vs_rest_scores", "pairs_in_order", "pairs_of_classes",

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol, Self
 
 
-class Progress(Protocol):
+class ProgressMeter(Protocol):
     """Follows a fit. Any of the solver's threads may call it."""
 
     def expect(self, n_problems: int) -> None:

@@ -22,7 +22,7 @@ from .._solvers import (
     Matrix,
     Model,
     Options,
-    Progress,
+    ProgressMeter,
     Report,
     Task,
     decision_values,
@@ -217,7 +217,7 @@ class Training:
             sigmoids=np.zeros((2, 1)) if self._args.probability else None,
         )
 
-    def _trainer(self, X: Matrix, bar: Progress | None) -> KernelTrainer:
+    def _trainer(self, X: Matrix, bar: ProgressMeter | None) -> KernelTrainer:
         args = self._args
         calibrates = args.probability and self.task.classes is not None
         rng = np.random.RandomState(args.seed) if calibrates else None

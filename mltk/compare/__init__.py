@@ -1,7 +1,6 @@
 """Check mltk's answers against LIBSVM's."""
 
 from ._comparison import Comparison
-from ._optimality import dual_objectives as dual_objectives
 from ._optimality import kkt_violations as kkt_violations
 from ._run import compare_with_libsvm
 

@@ -57,12 +57,6 @@ def kkt_violations(
     return np.array([each.violation(at_bound) for each in dual_solutions(fitted, X, y, weights)])
 
 
-def dual_objectives(fitted: Any, X: Any, y: Any, weights: Any = 1.0) -> Floats:
-    """Each problem's ``obj``, as LIBSVM prints it."""
-    solutions = dual_solutions(fitted, X, y, weights)
-    return np.array([each.objective / each.margin**2 for each in solutions])
-
-
 def dual_solutions(fitted: Any, X: Any, y: Any, weights: Any = 1.0) -> Iterator[DualSolution]:
     """The solution of each problem that the estimator solved on these rows."""
     if not hasattr(fitted, "kernel"):

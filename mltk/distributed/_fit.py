@@ -11,7 +11,7 @@ import numpy as np
 from distributed import Client, get_client
 from numpy.typing import ArrayLike
 
-from .._solvers import Backend, Options, Progress, costs
+from .._solvers import Backend, Options, ProgressMeter, costs
 from .._solvers.dual import Batch, Part, Solutions, problem_costs, runs_of, solve_all
 from .._solvers.kernels import Gram
 from .._solvers.parallel import current_cancel_token
@@ -118,7 +118,7 @@ class ClusterBackend(Backend):
         )
 
     def solve(
-        self, gram: Gram, batches: Sequence[Batch], options: Options, progress: Progress | None
+        self, gram: Gram, batches: Sequence[Batch], options: Options, progress: ProgressMeter | None
     ) -> list[Solutions]:
         """Solve the largest problems here, on the remote kernel, and then the others as tasks."""
         if self._rows is None:
@@ -137,7 +137,11 @@ class ClusterBackend(Backend):
         return solutions
 
     def _solve_as_tasks(
-        self, remote: RemoteRows, shares: list[Share], options: Options, progress: Progress | None
+        self,
+        remote: RemoteRows,
+        shares: list[Share],
+        options: Options,
+        progress: ProgressMeter | None,
     ) -> list[Share]:
         """Returns the shares that are left unsolved, because every worker was lost."""
         poll = current_cancel_token().check

@@ -12,7 +12,6 @@ from ._classification import SVC, NuSVC
 from ._fitted import fitted_copy as fitted_copy
 from ._fitted import model_of as model_of
 from ._fitted import publish
-from ._input import TrainingData as TrainingData
 from ._input import check_new_rows as check_new_rows
 from ._input import check_training as check_training
 from ._linear import LinearSVC, LinearSVR, l1_min_c

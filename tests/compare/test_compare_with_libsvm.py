@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse as sp
 import sklearn.svm
 from numpy.testing import assert_array_equal
+from objectives import dual_objectives
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
@@ -14,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from twins import ESTIMATORS, classes, task
 
 import mltk.svm
-from mltk.compare import compare_with_libsvm, dual_objectives, kkt_violations
+from mltk.compare import compare_with_libsvm, kkt_violations
 from mltk.svm import SVC, SVR, NuSVC
 
 

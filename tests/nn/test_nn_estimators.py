@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from mltk import nn
 from mltk.nn._estimators import base
-from mltk.nn._training.progress_bar import ProgressBar
+from mltk.nn._training.progress_bar import EpochBar
 from mltk.svm import SVC
 
 X, y = blobs()
@@ -100,7 +100,7 @@ def test_a_failed_fit_leaves_the_estimator_as_it_was():
 def test_a_fit_with_a_progress_bar_leaves_no_thread(capsys, monkeypatch):
     started = []
     monkeypatch.setattr(threading.Thread, "start", lambda thread: started.append(thread))
-    monkeypatch.setattr(ProgressBar, "monitor", None)  # forget one that another bar started
+    monkeypatch.setattr(EpochBar, "monitor", None)  # forget one that another bar started
     nn.NeuralClassifier(verbose=True, **QUICK).fit(X, y)
     assert "15/15" in capsys.readouterr().err
     assert not started

@@ -7,13 +7,14 @@ import pytest
 import scipy.sparse as sp
 import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
+from objectives import dual_objectives
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import scale
 from twins import ESTIMATORS, classes, dense, task, values_of
 
 import mltk.svm
-from mltk.compare import dual_objectives, kkt_violations
+from mltk.compare import kkt_violations
 
 
 def fit_both(name, X, y, sample_weight=None, **params):

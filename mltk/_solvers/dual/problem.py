@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Floats, Indices
 from ..parallel import MemoryBudget
-from ..reporting import Progress
+from ..reporting import ProgressMeter
 from .timings import Timings
 
 ROUNDING = 1e-13  # values that differ by this share of their size count as equal
@@ -98,7 +98,7 @@ class Resources(NamedTuple):
     budget: MemoryBudget
     max_block_size: int
     column_bytes: int = 0
-    progress: Progress | None = None
+    progress: ProgressMeter | None = None
 
 
 class Outcome(IntEnum):

@@ -10,7 +10,7 @@ from .. import costs
 from ..arrays import Floats, Indices
 from ..kernels import Gram, cache_bytes_for
 from ..parallel import MemoryBudget, run_jobs, useful_threads
-from ..reporting import Progress
+from ..reporting import ProgressMeter
 from .batch import BatchSolver
 from .problem import Batch, Options, Resources, Solutions
 
@@ -20,7 +20,7 @@ RUNS_PER_THREAD = 16
 
 
 def solve_all(
-    gram: Gram, batches: Sequence[Batch], options: Options, progress: Progress | None = None
+    gram: Gram, batches: Sequence[Batch], options: Options, progress: ProgressMeter | None = None
 ) -> list[Solutions]:
     """Solve every problem, from the largest to the smallest."""
     sizes = [batch.sizes for batch in batches]
@@ -57,7 +57,9 @@ def runs_of(works: Floats, run_work: float) -> Iterator[Indices]:
         start = stop
 
 
-def _resources(gram: Gram, options: Options, largest: int, progress: Progress | None) -> Resources:
+def _resources(
+    gram: Gram, options: Options, largest: int, progress: ProgressMeter | None
+) -> Resources:
     """Divide what a stored matrix leaves of the cache among the blocks and one problem's columns.
 
     No size depends on the number of threads, so neither do the solutions. Each further thread

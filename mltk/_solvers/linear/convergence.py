@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..arrays import Floats
-from ..reporting import Progress
+from ..reporting import ProgressMeter
 from .problem import PrimalDual
 from .task import LinearOptions
 
@@ -26,7 +26,7 @@ def converge(
     iterates: Iterator[PrimalDual],
     certify: Callable[[Floats, Floats], PrimalDual],
     options: LinearOptions,
-    progress: Progress | None,
+    progress: ProgressMeter | None,
 ) -> Solution:
     """Follow a solver until its gap, recomputed from scratch, is within `tol`.
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from .. import costs
 from ..arrays import Floats, Indices, Matrix
 from ..parallel import ThreadPool, Worker, run_jobs, useful_threads
-from ..reporting import Failure, Progress
+from ..reporting import Failure, ProgressMeter
 from ..rows import features_in_use, renumbered
 from .convergence import Solution, converge
 from .design import ColumnGram, Design, dot, transposed
@@ -68,7 +68,7 @@ class LinearTrainer:
         self.columns = transposed(design) if task.is_l1 and not is_narrow(design) else None
 
     def train(
-        self, C: float, init: LinearStart | None = None, progress: Progress | None = None
+        self, C: float, init: LinearStart | None = None, progress: ProgressMeter | None = None
     ) -> LinearFit:
         """Solve each of the task's problems. A start of another shape is ignored."""
         task, design, shared = self.task, self.design, None

@@ -11,7 +11,7 @@ from .. import costs
 from ..arrays import Indices, Matrix
 from ..dual import Batch, Options, Solutions, Timings, solve_all
 from ..kernels import Gram, KernelFunction, Usage, choose
-from ..reporting import Progress
+from ..reporting import ProgressMeter
 from .assembly import Fit, assemble
 from .calibration import calibrate
 from .formulation import formulate
@@ -29,7 +29,7 @@ class Backend:
         return gram
 
     def solve(
-        self, gram: Gram, batches: Sequence[Batch], options: Options, progress: Progress | None
+        self, gram: Gram, batches: Sequence[Batch], options: Options, progress: ProgressMeter | None
     ) -> list[Solutions]:
         """Solve problems on a matrix that `place` returned."""
         return solve_all(gram, batches, options, progress)
@@ -47,7 +47,7 @@ class KernelTrainer:
     task: Task
     options: Options
     calibration: np.random.RandomState | None = None
-    progress: Progress | None = None
+    progress: ProgressMeter | None = None
     backend: Backend = field(default_factory=Backend)
 
     def fit(self, init: WarmStart | None = None) -> Fit:

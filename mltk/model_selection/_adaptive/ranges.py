@@ -15,7 +15,7 @@ from .._data import Split, SplitData
 from .._pipelines import innermost, nested_name
 from .._plan import plan, tunable
 from .scales import Scale, inputs_of_svm, scale_of_rows, scale_of_targets
-from .space import MOST_PATHS, Axis, Cell, Space
+from .space import MOST_PATHS, Axis, GridCell, Space
 
 MEASURED_ROWS = 200  # The distances between this many rows set the scales.
 
@@ -34,7 +34,7 @@ def with_default_ranges(
     space: Space, estimator: Any, X: Any, y: Any, split: Split, rng: np.random.RandomState
 ) -> Space:
     """Add axes to each grid that has neither C nor gamma, and a cell for the SVM's own values."""
-    grids, untuned, errors = list[Sequence[Axis]](), list[Cell](), []
+    grids, untuned, errors = list[Sequence[Axis]](), list[GridCell](), []
     own = estimator.get_params()
     for axes in space.grids:
         if any(axis.name.rpartition("__")[2] in ("C", "gamma") for axis in axes):
@@ -56,7 +56,7 @@ def with_default_ranges(
                 grids.append([*given, *(axis for axis, _ in added)])
             if added:
                 positions += [axis.position_of(value) for axis, value in added]
-                untuned.append(Cell(len(grids) - 1, tuple(positions)))
+                untuned.append(GridCell(len(grids) - 1, tuple(positions)))
     if errors and not untuned:
         raise errors[0]
     return Space(grids, untuned)

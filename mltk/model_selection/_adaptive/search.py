@@ -20,7 +20,7 @@ from .._run import Runner
 from .._score import Scoring
 from .ranges import with_default_ranges
 from .samples import Sampler
-from .space import Cell, Move, Space
+from .space import GridCell, Move, Space
 from .stage import OutOfTime, Stage
 
 N_PROMOTED = 3  # This many cells go on to the next stage, or get more splits on all rows.
@@ -59,9 +59,9 @@ def adaptive_search(
     return _trials(space, _run_stages(stages, space.coarse_grid(rng)))
 
 
-def _run_stages(stages: Sequence[Stage], due: list[Cell]) -> Sequence[Stage]:
+def _run_stages(stages: Sequence[Stage], due: list[GridCell]) -> Sequence[Stage]:
     """Take the best cells from stage to stage, and return the stages that can name a winner."""
-    progress, promoted = stages[0].runner.progress, list[Cell]()
+    progress, promoted = stages[0].runner.progress, list[GridCell]()
     n_cells = [len(due), *[N_LATER_CELLS] * (len(stages) - 1)]
     sizes = [(stage.n_rows, n * stage.n_first) for stage, n in zip(stages, n_cells, strict=True)]
     progress.expect(sizes, is_exact=False)
@@ -116,11 +116,11 @@ def _widen(stage: Stage, grid: int) -> None:
             walks = [(cell, move) for cell, move in walks if stage.is_level(cell, best, FLAT_LOSS)]
 
 
-def _climb(stage: Stage, promoted: Sequence[Cell]) -> None:
+def _climb(stage: Stage, promoted: Sequence[GridCell]) -> None:
     """Score the promoted cells, then the leader's neighbours until none of them is better."""
     space = stage.space
 
-    def around(cell: Cell, steps: Sequence[int]) -> list[Cell]:
+    def around(cell: GridCell, steps: Sequence[int]) -> list[GridCell]:
         return [cell, *(space.moved(cell, move) for move in space.moves(cell, steps))]
 
     if promoted:  # with the likely leader's neighbours, so that they share paths and workers
@@ -140,11 +140,11 @@ def _climb(stage: Stage, promoted: Sequence[Cell]) -> None:
             return
 
 
-def _climb_towards_flexible(stage: Stage, promoted: Sequence[Cell], previous: Stage) -> None:
+def _climb_towards_flexible(stage: Stage, promoted: Sequence[GridCell], previous: Stage) -> None:
     """Like `_climb`, but only towards more flexible models, which are what more rows favour."""
     space = stage.space
 
-    def ahead(cell: Cell) -> Iterator[Cell]:
+    def ahead(cell: GridCell) -> Iterator[GridCell]:
         axes = space.grids[cell.grid]
         for move in space.moves(cell, space.step_sizes(cell)[0]):
             steps = {axes[k].role: step for k, step in move.items()}
@@ -152,7 +152,7 @@ def _climb_towards_flexible(stage: Stage, promoted: Sequence[Cell], previous: St
             if steps.get("gamma", 0) > 0 or (is_looser and is_promising(cell, move)):
                 yield space.moved(cell, move)
 
-    def is_promising(cell: Cell, move: Move) -> bool:
+    def is_promising(cell: GridCell, move: Move) -> bool:
         """A larger C is the slowest move: the last such step must have paid, or done no harm."""
         before = space.moved(cell, {k: -step for k, step in move.items()})
         if before != cell and {before, cell} <= stage.records.keys():
@@ -168,15 +168,15 @@ def _climb_towards_flexible(stage: Stage, promoted: Sequence[Cell], previous: St
         stage.score(list(ahead(leader)))
 
 
-def _promoted(stage: Stage, is_next_last: bool) -> list[Cell]:
+def _promoted(stage: Stage, is_next_last: bool) -> list[GridCell]:
     """The cells for the next stage, best first. Other kinds than the leader's may catch up."""
     ranking, plateau = stage.ranking(), stage.plateau()
     # More rows help the cells at the edge of a plateau, and none inside. One of those is enough.
     level = [cell for cell in ranking if cell in plateau][:1]
     ranking = [cell for cell in ranking if cell not in plateau]
 
-    def best_of_each(kind: Callable[[Cell], Hashable], n_kinds: int) -> list[Cell]:
-        best: dict[Hashable, Cell] = {}
+    def best_of_each(kind: Callable[[GridCell], Hashable], n_kinds: int) -> list[GridCell]:
+        best: dict[Hashable, GridCell] = {}
         for cell in ranking:
             if cell not in stage.space.untuned:  # those go on anyway
                 best.setdefault(kind(cell), cell)

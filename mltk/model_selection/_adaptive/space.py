@@ -61,7 +61,7 @@ class Axis:
         return self.name.rpartition("__")[2] if self.is_ordered else ""
 
 
-class Cell(NamedTuple):
+class GridCell(NamedTuple):
     """A candidate: its grid, and its position on each of that grid's axes."""
 
     grid: int
@@ -73,7 +73,7 @@ class Space:
     """Several grids, each a list of axes, and the cells that hold the estimator's own values."""
 
     grids: Sequence[Sequence[Axis]]
-    untuned: Sequence[Cell] = ()
+    untuned: Sequence[GridCell] = ()
 
     @classmethod
     def of(cls, param_grid: Any, n_values: int, rng: np.random.RandomState) -> Self:
@@ -98,24 +98,24 @@ class Space:
         ParameterGrid(grids)  # raises if they are malformed
         return cls([[Axis.of(*item) for item in grid.items()] for grid in grids])
 
-    def parameters(self, cell: Cell) -> Parameters:
+    def parameters(self, cell: GridCell) -> Parameters:
         """The cell's values, by name."""
         return {axis.name: axis.values[position] for axis, position in self._on_axes(cell)}
 
-    def path(self, cell: Cell) -> Hashable:
+    def path(self, cell: GridCell) -> Hashable:
         """A key for the cells that differ only in C."""
         return cell.grid, *(at for axis, at in self._on_axes(cell) if axis.role != "C")
 
-    def family(self, cell: Cell) -> Hashable:
+    def family(self, cell: GridCell) -> Hashable:
         """A key for the cells that differ only in numbers, and not in the kernel, for example."""
         return cell.grid, *(at for axis, at in self._on_axes(cell) if not axis.is_ordered)
 
-    def log2_C(self, cell: Cell) -> float:
+    def log2_C(self, cell: GridCell) -> float:
         """The binary logarithm of the cell's C; zero if it has no proper one."""
         Cs = (axis.values[position] for axis, position in self._on_axes(cell) if axis.role == "C")
         return sum(math.log2(C) for C in Cs if 0 < C < math.inf)
 
-    def gamma_level(self, cell: Cell) -> int:
+    def gamma_level(self, cell: GridCell) -> int:
         """How many coarse steps the cell's gamma lies above their middle."""
         return sum(
             (position - axis.coarse[len(axis.coarse) // 2]) // axis.coarse.step
@@ -123,7 +123,7 @@ class Space:
             if axis.role == "gamma"
         )
 
-    def distance_from_centre(self, cell: Cell) -> float:
+    def distance_from_centre(self, cell: GridCell) -> float:
         """How many coarse steps the cell lies from the middle of its grid."""
         return sum(
             abs(position - (axis.coarse[0] + axis.coarse[-1]) / 2) / axis.coarse.step
@@ -131,7 +131,7 @@ class Space:
             if axis.is_ordered
         )
 
-    def coarse_grid(self, rng: np.random.RandomState) -> list[Cell]:
+    def coarse_grid(self, rng: np.random.RandomState) -> list[GridCell]:
         """The cells to begin with: whole paths of C, or a balanced sample of many such paths."""
         cells = set()
         for number, axes in enumerate(self.grids):
@@ -142,16 +142,16 @@ class Space:
                     drawn = rng.permutation(np.resize(rng.permutation(axis.coarse), MOST_PATHS))
                     for path, position in zip(paths, drawn.tolist(), strict=True):
                         path.append(axis.coarse if axis.role == "C" else [position])
-            cells |= {Cell(number, positions) for path in paths for positions in product(*path)}
+            cells |= {GridCell(number, positions) for path in paths for positions in product(*path)}
         return sorted(cells)
 
-    def step_sizes(self, cell: Cell) -> list[tuple[int, ...]]:
+    def step_sizes(self, cell: GridCell) -> list[tuple[int, ...]]:
         """Steps for every axis of the cell's grid, from half a coarse one down to one position."""
         steps = [axis.coarse.step for axis in self.grids[cell.grid]]
         shifts = range(1, max(2, max(steps, default=1).bit_length()))
         return [tuple(max(1, step >> shift) for step in steps) for shift in shifts]
 
-    def moves(self, cell: Cell, steps: Sequence[int]) -> list[Move]:
+    def moves(self, cell: GridCell, steps: Sequence[int]) -> list[Move]:
         """The moves to the cells around one."""
         axes, moves = self.grids[cell.grid], list[Move]()
         for k, (axis, position) in enumerate(self._on_axes(cell)):
@@ -163,19 +163,19 @@ class Space:
                 moves.append({j: sign * steps[j], k: -sign * steps[k]})
         return moves
 
-    def outwards(self, cell: Cell, move: Move) -> Cell | None:
+    def outwards(self, cell: GridCell, move: Move) -> GridCell | None:
         """The cell that a move leads to, if the moved parameters are still plausible there."""
         axes = self.grids[cell.grid]
         is_inside = all(cell.positions[k] + step in axes[k].plausible for k, step in move.items())
         return self.moved(cell, move) if is_inside else None
 
-    def moved(self, cell: Cell, move: Move) -> Cell:
+    def moved(self, cell: GridCell, move: Move) -> GridCell:
         """The cell that a move leads to, as far as the axes reach."""
         positions = (
             min(max(0, at + move.get(k, 0)), len(axis.values) - 1)
             for k, (axis, at) in enumerate(self._on_axes(cell))
         )
-        return Cell(cell.grid, tuple(positions))
+        return GridCell(cell.grid, tuple(positions))
 
-    def _on_axes(self, cell: Cell) -> Iterator[tuple[Axis, int]]:
+    def _on_axes(self, cell: GridCell) -> Iterator[tuple[Axis, int]]:
         return zip(self.grids[cell.grid], cell.positions, strict=True)

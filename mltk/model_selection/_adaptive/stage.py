@@ -17,7 +17,7 @@ from .._report import Record
 from .._run import Runner
 from .._score import Scoring
 from .._task import SplitTask
-from .space import Cell, Space
+from .space import GridCell, Space
 
 # Folds are counted by their test rows, which decide how noisy a mean score is. These settings were
 # chosen on the data of benchmarks/tuning_race.py, and checked on smaller sets.
@@ -59,13 +59,13 @@ class Stage:
     ) -> None:
         self.estimator, self.space, self.runner, self.scoring = estimator, space, runner, scoring
         self.splits, self.is_large = splits, is_large
-        self.records: dict[Cell, dict[int, Record]] = defaultdict(dict)
+        self.records: dict[GridCell, dict[int, Record]] = defaultdict(dict)
         self.n_first = self._splits_for(FIRST_TEST_ROWS)
         self.n_rows = max(len(split.train) for split in splits)
         self._steps: dict[Hashable, EarlierSteps] = {}
-        self._numbers: dict[Cell, int] = {}  # tasks and the progress bar know cells by number
+        self._numbers: dict[GridCell, int] = {}  # tasks and the progress bar know cells by number
 
-    def score_paths(self, cells: Sequence[Cell]) -> None:
+    def score_paths(self, cells: Sequence[GridCell]) -> None:
         """Score each path of C among the cells until it turns down, on most of the first splits.
 
         The larger values of gamma, whose fits are the slowest, follow one by one in the same way.
@@ -81,7 +81,7 @@ class Stage:
             ]
             level += 1
 
-    def score(self, cells: Iterable[Cell]) -> None:
+    def score(self, cells: Iterable[GridCell]) -> None:
         """Score the cells on the first splits."""
         self._score(sorted(set(cells)), self.n_first)
 
@@ -97,7 +97,7 @@ class Stage:
             self._score(cells, n_splits)
             cells = [cell for cell in self.ranking() if cell in cells][: max(2, len(cells) // 2)]
 
-    def challenge(self, cell: Cell) -> None:
+    def challenge(self, cell: GridCell) -> None:
         """Give a cell all the winner's splits, if it beats the winner on those that it has."""
         if cell in (ranking := self.ranking()):
             winner = self.records[max(ranking, key=lambda c: (len(self.records[c]), self.mean(c)))]
@@ -105,12 +105,12 @@ class Stage:
             if self.mean(cell) > np.mean(scores):
                 self._score([cell], len(winner))
 
-    def ranking(self) -> list[Cell]:
+    def ranking(self) -> list[GridCell]:
         """The cells that have a score, best first. Ties go to the middle of the grid."""
         means = {cell: mean for cell in self.records if not np.isnan(mean := self.mean(cell))}
         penalty = self.is_large * C_PENALTY * self._loss(max(means.values(), default=0))
 
-        def order(cell: Cell) -> tuple[Any, ...]:
+        def order(cell: GridCell) -> tuple[Any, ...]:
             merit = means[cell] - penalty * self.space.log2_C(cell)
             if self.is_large and cell in self.space.untuned:  # a lucky lead would divert the climb
                 merit -= self._standard_error(means[cell])
@@ -118,7 +118,7 @@ class Stage:
 
         return sorted(means, key=order)
 
-    def is_better(self, cell: Cell, other: Cell, n_errors: float = 0) -> bool:
+    def is_better(self, cell: GridCell, other: GridCell, n_errors: float = 0) -> bool:
         """Whether a cell is ahead by enough to search further. On small data, any gain is.
 
         On large data the gain must exceed `n_errors` standard errors, and one `C_PENALTY`.
@@ -127,14 +127,14 @@ class Stage:
         margin = max(C_PENALTY * self._loss(score), n_errors * self._standard_error(score))
         return self.mean(cell) > score + (margin if self.is_large else 0)
 
-    def is_level(self, cell: Cell, leader: Cell, loss_share: float) -> bool:
+    def is_level(self, cell: GridCell, leader: GridCell, loss_share: float) -> bool:
         """Whether a cell converged and scores about as well as a leader that can still improve."""
         best, records = self.mean(leader), self.records[cell].values()
         margin = loss_share * self._loss(best) + CLEAR_ERRORS * self._standard_error(best)
         has_converged = not any(record.unconverged for record in records)
         return has_converged and best != self._perfect(best) and self.mean(cell) >= best - margin
 
-    def plateau(self) -> set[Cell]:
+    def plateau(self) -> set[GridCell]:
         """The best cells, if they have learnt nothing: they tie across paths, down to the least C.
 
         With uneven classes and few rows, always answering the commonest class is hard to beat.
@@ -146,7 +146,7 @@ class Stage:
         is_wide = len(set(map(self.space.path, tied))) >= PLATEAU_PATHS and self._loss(score) > 0
         return tied if is_wide and min(map(log_C, tied)) == min(map(log_C, ranking)) else set()
 
-    def mean(self, cell: Cell) -> float:
+    def mean(self, cell: GridCell) -> float:
         """The cell's mean score so far; NaN if any fit failed."""
         records, metric = self.records[cell], self.scoring.metric
         return sum(records[number].score(metric) for number in sorted(records)) / len(records)
@@ -187,7 +187,7 @@ class Stage:
         totals = np.cumsum([len(split.test) for split in self.splits])
         return min(len(self.splits), int(np.searchsorted(totals, n_test_rows)) + 1)
 
-    def _not_clearly_behind(self, cells: list[Cell], n_splits: int) -> list[Cell]:
+    def _not_clearly_behind(self, cells: list[GridCell], n_splits: int) -> list[GridCell]:
         """The cells that a paired t-test cannot tell from the best, with the variance pooled."""
         metric, splits = self.scoring.metric, self.splits[:n_splits]
         cells = [cell for cell in cells if len(self.records[cell]) >= n_splits] or cells[:1]
@@ -207,7 +207,7 @@ class Stage:
             is_behind = means.max() - means > margin
         return [cell for cell, behind in zip(cells, is_behind, strict=True) if not behind]
 
-    def _score(self, cells: Sequence[Cell], n_splits: int, stops_early: bool = False) -> None:
+    def _score(self, cells: Sequence[GridCell], n_splits: int, stops_early: bool = False) -> None:
         """Run the fits that these cells still lack on the first `n_splits` splits."""
         scoring, runner = self.scoring, self.runner
         is_past_peak = partial(_is_past_peak, scoring.metric) if stops_early else None

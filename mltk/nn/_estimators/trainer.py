@@ -12,7 +12,7 @@ from .._checks import Array
 from .._layers.module import Module
 from .._tensor import Tensor, record, scaled
 from .._training.batches import take_rows
-from .._training.progress_bar import ProgressBar
+from .._training.progress_bar import EpochBar
 from .._training.step import check_weights, train_step
 from ..optim import LBFGS, Optimizer
 from ..optim._first_order import DECAYED_NAME
@@ -77,7 +77,7 @@ class Trainer:
     ) -> list[float]:
         """Train the network in place, and return each epoch's loss."""
         losses = []
-        with ProgressBar(range(epochs), unit="epoch", disable=not verbose) as bar:
+        with EpochBar(range(epochs), unit="epoch", disable=not verbose) as bar:
             for _ in bar:
                 losses.append(self._run_epoch(samples, rng))
                 bar.set_postfix_str(f"loss={losses[-1]:.4g}", refresh=False)

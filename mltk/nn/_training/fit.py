@@ -18,7 +18,7 @@ from ..metrics import MSE, Accuracy, Metric
 from ..optim import SGD, Optimizer
 from .batches import Batch, BatchIterator
 from .inference import forward_batch, temporary_mode
-from .progress_bar import ProgressBar
+from .progress_bar import EpochBar
 from .step import check_weights, train_step
 
 Loss: TypeAlias = Callable[..., Tensor]
@@ -120,7 +120,7 @@ def fit(
     initialize_missing(network, rng, initializer)
     progress = Progress(network, _checked_optimizer(network, optimizer), batches)
 
-    bar = ProgressBar(total=len(epochs), unit="epoch", disable=not progress_bar)
+    bar = EpochBar(total=len(epochs), unit="epoch", disable=not progress_bar)
     with temporary_mode(network, training=True), bar:
         for epoch in epochs:
             progress.epoch = epoch

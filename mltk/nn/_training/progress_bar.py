@@ -3,7 +3,7 @@
 from tqdm.std import TqdmDefaultWriteLock, tqdm
 
 
-class ProgressBar(tqdm):
+class EpochBar(tqdm):
     """A bar without tqdm's monitor thread and process lock, which even a hidden bar would create.
 
     The thread never ends. The lock fixes the start method of `multiprocessing`, so that a later
@@ -13,4 +13,4 @@ class ProgressBar(tqdm):
     monitor_interval = 0
 
 
-ProgressBar.set_lock(TqdmDefaultWriteLock.th_lock)  # the thread lock that all tqdm bars share
+EpochBar.set_lock(TqdmDefaultWriteLock.th_lock)  # the thread lock that all tqdm bars share

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._checks import Array, check_flag, check_number
 from ._base import Parameters
-from ._first_order import FirstOrder, Options, Update, average, check_betas, zeros
+from ._first_order import FirstOrder, SharedOptions, Update, average, check_betas, zeros
 
 
 class _Moments(FirstOrder):
@@ -62,7 +62,7 @@ class Adam(_Moments):
         *,
         decoupled_weight_decay: bool = False,
         lazy_update: bool = True,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self._configure(betas, eps, decoupled_weight_decay)
@@ -100,7 +100,7 @@ class AdamW(Adam):
         amsgrad: bool = False,
         *,
         lazy_update: bool = True,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(
             params, lr, betas, eps, weight_decay, amsgrad, lazy_update=lazy_update, **options
@@ -130,7 +130,7 @@ class NAdam(_Moments):
         weight_decay: float = 0,
         momentum_decay: float = 0.004,
         decoupled_weight_decay: bool = False,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self._configure(betas, eps, decoupled_weight_decay)

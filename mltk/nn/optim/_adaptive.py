@@ -7,7 +7,7 @@ import numpy as np
 from .._checks import ArgumentError, Array, check_flag, check_number
 from .._row_sparse import RowSparse
 from ._base import Parameters
-from ._first_order import FirstOrder, Options, Update, average, zeros
+from ._first_order import FirstOrder, SharedOptions, Update, average, zeros
 
 
 class Adagrad(FirstOrder):
@@ -36,7 +36,7 @@ class Adagrad(FirstOrder):
         weight_decay: float = 0,
         initial_accumulator_value: float = 0,
         eps: float = 1e-10,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self.lr_decay = check_number("lr_decay", lr_decay)
@@ -80,7 +80,7 @@ class Adadelta(FirstOrder):
         rho: float = 0.9,
         eps: float = 1e-6,
         weight_decay: float = 0,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self.rho = check_number("rho", rho, below=1)
@@ -122,7 +122,7 @@ class RMSprop(FirstOrder):
         weight_decay: float = 0,
         momentum: float = 0,
         centered: bool = False,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self.alpha = check_number("alpha", alpha, below=1)

@@ -20,7 +20,7 @@ from ._base import Closure, Optimizer, Parameters, gradient_of, restored_array
 DECAYED_NAME = re.compile(r"(^|[._])(weight|gamma)$")
 
 
-class Options(TypedDict, total=False):
+class SharedOptions(TypedDict, total=False):
     """The keywords that every first-order optimizer passes on."""
 
     rescale_grad: float

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._checks import Array, check_choice, check_integer, check_number
 from ._base import Parameters
-from ._first_order import FirstOrder, Options, Update, zeros
+from ._first_order import FirstOrder, SharedOptions, Update, zeros
 
 WARMUP_POWERS = {"linear": 1, "power2": 2, "sqrt": 0.5}
 
@@ -43,7 +43,7 @@ class LBSGD(FirstOrder):
         warmup_epochs: int = 5,
         updates_per_epoch: int = 32,
         begin_epoch: int = 0,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self.momentum = check_number("momentum", momentum)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._checks import Array, check_number, check_positive
 from ._base import Parameters
-from ._first_order import FirstOrder, Options, Update, average, check_betas, zeros
+from ._first_order import FirstOrder, SharedOptions, Update, average, check_betas, zeros
 
 
 class FTML(FirstOrder):
@@ -37,7 +37,7 @@ class FTML(FirstOrder):
         betas: tuple[float, float] = (0.6, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 0,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self.betas = check_betas(betas)
@@ -88,7 +88,7 @@ class FTRL(FirstOrder):
         l1: float = 0.01,
         beta: float = 1,
         weight_decay: float = 0,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self.l1 = check_number("l1", l1)

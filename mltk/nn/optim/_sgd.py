@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from .._checks import Array, check_flag, check_number
 from .._random import Seed, independent_generator, restored_generator
 from ._base import Parameters
-from ._first_order import FirstOrder, Options, Update, zeros
+from ._first_order import FirstOrder, SharedOptions, Update, zeros
 
 
 class SGD(FirstOrder):
@@ -36,7 +36,7 @@ class SGD(FirstOrder):
         nesterov: bool = False,
         *,
         lazy_update: bool = True,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self.momentum = check_number("momentum", momentum)
@@ -81,7 +81,7 @@ class DCASGD(FirstOrder):
         momentum: float = 0,
         lamda: float = 0.04,
         weight_decay: float = 0,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self.momentum = check_number("momentum", momentum)
@@ -118,7 +118,7 @@ class SGLD(FirstOrder):
         weight_decay: float = 0,
         *,
         rng: Seed,
-        **options: Unpack[Options],
+        **options: Unpack[SharedOptions],
     ) -> None:
         super().__init__(params, lr, weight_decay, **options)
         self._generator = independent_generator(rng)
