@@ -5,6 +5,7 @@ from ..arrays import Floats
 @final
 class Losses:
     values: Floats
+    shifts: Floats
     duals: Floats
     dual_changes: Floats
     curvatures: Floats
