@@ -6,7 +6,6 @@ iterates; `convergence` follows it, certifies the result and decides when to giv
 task, training      What to fit; the choice of a method for each of its problems.
 l2/, l1/            The methods for each penalty.
 problem             One weight vector's objective and duality gap. `losses` has the rows' terms.
-multipliers         How a stiff or kinked loss is approached through softer ones.
 systems             The ways to solve a Newton system, and their costs.
 design/             X with its constant column, and its products.
 

@@ -91,12 +91,6 @@ cdef class Losses:
         moved = self.duals - self.multipliers
         return self.proximity() * dot(moved, moved * self.inverse_costs) / 2
 
-    def smoothed_total(self):
-        """The sum of the smoothed losses, if they are squared ones."""
-        if not self.is_smoothed:
-            return self.total
-        return dot(self.duals, self.duals * self.inverse_costs) / (2 * self.rows.stiffness)
-
     cdef double proximity(self):
         return 1 / self.rows.stiffness - (0 if self.rows.cap == 1 else 0.5)
 

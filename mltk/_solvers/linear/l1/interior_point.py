@@ -25,7 +25,7 @@ TO_BOUNDARY = 0.995  # the share of the way to a bound that a step may go
 def cost_of_step(design: Design) -> float:
     """The cost of one step, which is infinite if neither Gram matrix can be factorised."""
     factor = min(systems.cost_by_rows(design), systems.cost_by_columns(design, share=1))
-    return factor + 10 * systems.cost_of_pass(design)
+    return factor + 40 * systems.cost_of_pass(design)
 
 
 def interior_steps(problem: LinearProblem, objective: float) -> Iterator[PrimalDual]:

@@ -12,7 +12,6 @@ import numpy as np
 from ...arrays import Floats, Indices
 from ..design import ColumnGram, Design, dot
 from ..losses import Losses
-from ..multipliers import Schedule, typical_row
 from ..problem import LinearProblem, PrimalDual
 from ..systems import cost_by_columns, cost_of_pass, submatrix
 from .interior_point import cost_of_step, interior_steps
@@ -22,7 +21,6 @@ LEAST_NEWCOMERS = 1000
 # The interior-point method takes over after the work of this many of its steps, or at this step.
 INTERIOR_STEPS, MOST_STEPS = 15, 100
 ROUNDING = 1e-15
-EASY_PULL = 2.0  # few steps are needed up to this stiffness * cost * entry of X
 LEAST_DAMPING, FIRST_DAMPING = 1e-16, 1e-5
 
 
@@ -30,8 +28,7 @@ def l1_steps(
     problem: LinearProblem, w: Floats, tol: float, shared: ColumnGram | None, columns: Design | None
 ) -> Iterator[PrimalDual]:
     """The start, and the iterate after each step. Without `columns`, the Gram matrix is used."""
-    design, schedule, control = problem.design, schedule_for(problem), StepControl(problem, tol)
-    losses = problem.losses_at(w, schedule.stiffness)
+    design, losses, control = problem.design, problem.losses_at(w), StepControl(problem, tol)
     gram = None if columns else ColumnGram(design, shared)
     budget = INTERIOR_STEPS * cost_of_step(design)
     overhead = 10 * cost_of_pass(design) + (cost_by_columns(design) if gram else 0)
@@ -48,12 +45,7 @@ def l1_steps(
             losses.renew()
             combined = design.combine(losses.duals)
         chosen, violation = working_set(w, combined)
-        if losses.is_smoothed and schedule.is_due(control.error, 10 * control.SETTLED):
-            losses.smooth(schedule.stiffness, None)
-            combined = design.combine(losses.duals)
-            # Until the weights have adapted, many features seem worth having that are not.
-            chosen = np.flatnonzero(w != 0) if w.any() else chosen
-        model = control.model(-combined, w, chosen, losses.stiffness, violation)
+        model = control.model(-combined, w, chosen, violation)
         direction = np.zeros_like(w)
         if gram:
             upper = losses.stiffness * submatrix(gram.update(losses.curvatures), chosen)
@@ -72,19 +64,17 @@ class StepControl:
     curvature that all rows would give, rises when that spoils a step and falls when it does not.
     """
 
-    # A step's gain is a share of the objective. Above SETTLED, a softened loss stays as it is.
-    # Above ROUGH, a model will soon be outdated. Below FINAL, a model is nearly exact.
-    SETTLED, ROUGH, FINAL = 1e-3, 1e-4, 1e-5
+    # After a step that gains more than ROUGH of the objective, a model will soon be outdated.
+    # After one that gains less than FINAL, a model is nearly exact.
+    ROUGH, FINAL = 1e-4, 1e-5
 
     def __init__(self, problem: LinearProblem, tol: float) -> None:
-        self.tol, self.full_curvatures = tol, problem.design.column_norms(problem.costs)
+        self.tol, self.full_curvatures = tol, problem.design.column_norms(2 * problem.costs)
         self.damping, self.step, self.error = FIRST_DAMPING, 1.0, np.inf
 
-    def model(
-        self, gradient: Floats, w: Floats, chosen: Indices, stiffness: float, violation: float
-    ) -> QuadraticModel:
+    def model(self, gradient: Floats, w: Floats, chosen: Indices, violation: float) -> QuadraticModel:
         """The model over the chosen weights."""
-        damping = self.damping * stiffness * self.full_curvatures[chosen]
+        damping = self.damping * self.full_curvatures[chosen]
         goal = max((0.2 if self.error > self.FINAL else 0.02) * violation, self.tol)
         most_passes = 6 if self.step == 1 and self.error > self.ROUGH else 500
         return QuadraticModel(gradient[chosen], w[chosen], damping, goal, most_passes)
@@ -93,10 +83,10 @@ class StepControl:
         self, losses: Losses, changes: Floats, model: QuadraticModel, direction: Floats
     ) -> float:
         """Move the losses by the whole step if that lowers the objective, else by the best part."""
-        loss, penalty = losses.smoothed_total(), abs(model.w).sum()
+        loss, penalty = losses.total, abs(model.w).sum()
         penalty_change = (abs(model.w + direction) - abs(model.w)).sum()
         losses.move(changes, 1)
-        gain = (loss - losses.smoothed_total() - penalty_change) / (loss + penalty)
+        gain = (loss - losses.total - penalty_change) / (loss + penalty)
         if gain >= -ROUNDING:
             self.damping, self.step, self.error = max(self.damping / 10, LEAST_DAMPING), 1.0, gain
             return self.step
@@ -109,14 +99,6 @@ class StepControl:
         growth = max(4, needed / 100) if np.isfinite(needed) else 4
         self.damping, self.error = min(growth * self.damping, 1), np.inf
         return self.step
-
-
-def schedule_for(problem: LinearProblem) -> Schedule:
-    """A softer loss is a lower C, so this follows the path of C where that is too high at once."""
-    design = problem.design
-    cost, norm = typical_row(design, problem.costs)
-    entry = (norm * design.n_rows / design.n_stored) ** 0.5
-    return Schedule(EASY_PULL / max(cost * entry, 1e-300), 2)
 
 
 def working_set(w: Floats, combined: Floats) -> tuple[Indices, float]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...arrays import Floats, Indices
 from ..design import Design, dot
-from ..multipliers import MOST_STIFFNESS, Schedule, easy_stiffness
+from .multipliers import MOST_STIFFNESS, Schedule, easy_stiffness
 from ..problem import PrimalDual, beyond_rounding
 from .class_sweeps import ClassSweeps, project_rows
 from .joint_system import JointSystem, centred, class_sums, class_values

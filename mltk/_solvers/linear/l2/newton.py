@@ -11,7 +11,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ..design import dot
-from ..multipliers import Schedule, remaining_error
+from .multipliers import Schedule, remaining_error
 from ..problem import PrimalDual
 from ..systems import REFINED, StepAccuracy
 from .ridge_system import RidgeSystem

@@ -57,7 +57,7 @@ class RidgeSystem:
         if not len(weights):
             return right
 
-        ridge, heavy = np.ones_like(right), np.empty(0, np.intp)
+        ridge, heavy = np.ones(len(right)), np.empty(0, np.intp)
         if is_stiff:
             norms = rows.column_norms(weights)
             ridge, heavy = (

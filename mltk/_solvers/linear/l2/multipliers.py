@@ -8,8 +8,8 @@ whatever the stiffness, and faster as that grows.
 
 import numpy as np
 
-from ..arrays import Floats
-from .design import Design
+from ...arrays import Floats
+from ..design import Design
 
 INNER_ACCURACY = 0.1
 EASY_CURVATURE = 100.0  # Newton's method needs few steps up to this stiffness * cost * |x|^2
@@ -49,17 +49,10 @@ def remaining_error(slope: float, step: float) -> float:
     return -slope * step / 2 if step > 0.5 else np.inf
 
 
-def typical_row(design: Design, costs: Floats) -> tuple[float, float]:
-    """The mean cost of the rows that have one, and the median squared length of a sample."""
+def easy_stiffness(design: Design, costs: Floats) -> float:
+    """The stiffness at which to start, from the mean cost and a sample's median squared length."""
     [rows] = (costs != 0).nonzero()
     if not len(rows):
-        return 0.0, 0.0
-    norms = design.take(rows[:: 1 + len(rows) // SAMPLE_SIZE]).row_norms()
-    norms.sort()
-    return float(costs.sum() / len(rows)), float(norms[len(norms) // 2])
-
-
-def easy_stiffness(design: Design, costs: Floats) -> float:
-    """The stiffness at which to start on an L2 penalty."""
-    cost, norm = typical_row(design, costs)
-    return EASY_CURVATURE / max(cost * norm, 1e-300)
+        return np.inf
+    norms = np.sort(design.take(rows[:: 1 + len(rows) // SAMPLE_SIZE]).row_norms())
+    return EASY_CURVATURE / max(float(costs.sum() / len(rows) * norms[len(norms) // 2]), 1e-300)
