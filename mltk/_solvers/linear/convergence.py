@@ -30,7 +30,8 @@ def converge(
 ) -> Solution:
     """Follow a solver until its gap, recomputed from scratch, is within `tol`.
 
-    If it gives out before, the result pairs the best weights with the best duals that it met.
+    The best weights and the best duals that it met are also tried as a pair. If the solver gives
+    out, they are the result.
     """
     primal = dual = iterate = next(iterates)
     if not math.isfinite(iterate.objective + iterate.gap):
@@ -39,6 +40,10 @@ def converge(
     while True:
         if iterate.relative_gap <= options.tol:
             final = iterate if iterate.is_certified else certify(iterate.w, iterate.duals)
+            if final.relative_gap <= options.tol:
+                break
+        if primal is not dual and dual.objective - dual.gap >= (1 - options.tol) * primal.objective:
+            final = certify(primal.w, dual.duals)
             if final.relative_gap <= options.tol:
                 break
         is_finite = math.isfinite(iterate.objective + iterate.gap)

@@ -50,14 +50,17 @@ class LinearProblem:
         return iterate._replace(is_certified=True)
 
     def measure(self, w: Floats, duals: Floats, values: Floats, combined: Floats) -> PrimalDual:
-        """The objective and the duality gap, given X w and X' duals.
+        """The objective and the duality gap, given X w and X' duals."""
+        found = self._gap(w, values, duals, combined)
+        if self.is_l1 and self.trace > LARGE_TRACE:
+            balanced = self._gap(w, values, *self._balanced(w, duals, combined))
+            return min(found, balanced, key=lambda each: each.gap)
+        return found
 
-        The gap is summed from terms that are not negative, one for the penalty and one per row,
-        so it does not cancel as the difference of the two objectives would.
-        """
+    def _gap(self, w: Floats, values: Floats, duals: Floats, combined: Floats) -> PrimalDual:
+        # The gap is summed from terms that are not negative, one for the penalty and one per row,
+        # so it does not cancel as the difference of the two objectives would.
         if self.is_l1:
-            if self.trace > LARGE_TRACE:
-                duals, combined = self._balanced(w, duals, combined)
             steepest = beyond_rounding(self.design, self.trace, combined, duals).max()
             scale = 1 / max(steepest, 1.0)  # makes the duals feasible
             penalty = float(abs(w).sum())

@@ -18,13 +18,10 @@ FREE_ORDER = 2048  # a matrix of this order may be factorised however small X is
 USUAL_CG_STEPS = 20
 BLENDING_RANGE = 100  # a squared residual this many times too large adds little to a blend
 HEAVY = 1e8  # a column with this many times the others' squared length swamps them in a sum
-MOST_IN_BLOCK = 50
+MOST_IN_BLOCK = 50  # each column in a preconditioner's block costs a pass over X
 # The whole diagonal, as a preconditioner, stirs up the directions in which columns nearly cancel,
 # as one-hot blocks and rare words do. This power of it took the fewest steps on such data.
 DIAGONAL_POWER = 0.7
-# Where long columns cancel, the gradient is mere rounding, and a step must not follow it. So the
-# ridge of a stiff system grows by this share of its diagonal.
-DAMPING = 1e-16
 MOST_REFINEMENTS, REFINED = 30, 1e-7
 
 

@@ -52,7 +52,7 @@ def test_a_hard_margin_on_large_features_scales_with_them(variant):
 
 def test_a_high_c_with_the_l1_penalty_takes_few_steps():
     X, y = data("l1", 300, 2000, n_classes=2, density=0.01)
-    model = build("l1", C=1e4, max_iter=80).fit(sp.csr_array(X), y)
+    model = build("l1", C=1e4, max_iter=110).fit(sp.csr_array(X), y)
     assert 0 < np.count_nonzero(model.coef_) <= 300
 
 

@@ -16,9 +16,10 @@ from ...arrays import Floats
 from ...linalg import DenseCholesky
 from .. import systems
 from ..design import ColumnGram, Design, dot, row_products
-from ..problem import LinearProblem, PrimalDual
+from ..problem import LARGE_TRACE, LinearProblem, PrimalDual
 
 MOST_STEPS = 55
+CHEAP_ORDER = 800
 TO_BOUNDARY = 0.995  # the share of the way to a bound that a step may go
 
 
@@ -31,9 +32,12 @@ def cost_of_step(design: Design) -> float:
 def interior_steps(problem: LinearProblem, objective: float) -> Iterator[PrimalDual]:
     """An iterate with exact zeros after each step. `objective` is roughly the optimal one."""
     used = np.flatnonzero(problem.costs)
-    point = CentralPoint(
-        problem.design.take(used), problem.misses_at_zero()[used], problem.costs[used]
-    )
+    design = problem.design.take(used)
+    # Long columns that nearly cancel are safer in their own Gram matrix than in that of the rows.
+    is_delicate = problem.trace > LARGE_TRACE and design.n_columns <= CHEAP_ORDER
+    is_by_rows = systems.cost_by_rows(design) < systems.cost_by_columns(design, share=1)
+    signs, costs = problem.misses_at_zero()[used], problem.costs[used]
+    point = CentralPoint(design, signs, costs, is_by_rows and not is_delicate)
     point.x *= objective / len(used)
     for _ in range(MOST_STEPS):
         target, duals = point.step(), np.zeros_like(problem.costs)
@@ -47,12 +51,12 @@ def interior_steps(problem: LinearProblem, objective: float) -> Iterator[PrimalD
 class CentralPoint:
     """A point near the central path. It holds w apart from u and v, whose difference cancels."""
 
-    def __init__(self, design: Design, signs: Floats, costs: Floats) -> None:
+    def __init__(self, design: Design, signs: Floats, costs: Floats, is_by_rows: bool) -> None:
         self.design, self.signs, self.softness = design, signs, 0.5 / costs
         self.w, self.cuts = np.zeros(design.n_columns), [len(signs), len(signs) + design.n_columns]
         self.x, self.z = np.ones((2, len(signs) + 2 * design.n_columns))
         self.heavy = systems.heavy_columns(design.column_norms(costs), len(signs))
-        self.is_by_rows = systems.cost_by_rows(design) < systems.cost_by_columns(design, share=1)
+        self.is_by_rows = is_by_rows
 
     def step(self) -> Floats:
         """Take a predictor-corrector step, and return the w that the predictor aimed at."""
@@ -83,21 +87,19 @@ class CentralPoint:
         """A function from the right side of Newton's equations to the changes of x and of w."""
         design, (row_ratios, up, down) = self.design, np.split(self.x / self.z, self.cuts)
         weights, ridge = 1 / (self.softness + 1 / row_ratios), 1 / (up + down)
-        damped = ridge + systems.DAMPING * design.column_norms(weights)
         if self.is_by_rows:
             gram_of = partial(row_products, design)
-            inverse = systems.inverse_by_rows(design, gram_of, weights, damped, self.heavy)
+            inverse = systems.inverse_by_rows(design, gram_of, weights, ridge, self.heavy)
         else:
-            inverse = DenseCholesky(
-                ColumnGram(design).update(weights), 1, damped, design.worker
-            ).solve
+            gram = ColumnGram(design).update(weights)
+            inverse = DenseCholesky(gram, 1, ridge, design.worker).solve
 
         def solve(right: Floats) -> tuple[Floats, Floats]:
             for_rows, for_up, for_down = np.split(right, self.cuts)
             offset = ridge * (up * for_up - down * for_down)
             pulls = design.combine(self.signs * weights * for_rows) + offset
             dw = systems.refined(
-                lambda d: damped * d + design.normal_product(weights, d), inverse, pulls
+                lambda d: ridge * d + design.normal_product(weights, d), inverse, pulls
             )
             da, dg = weights * (for_rows - self.signs * design.multiply(dw)), ridge * dw - offset
             return np.r_[da, up * (for_up + dg), down * (for_down - dg)], dw

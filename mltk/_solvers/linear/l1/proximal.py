@@ -19,7 +19,7 @@ from .quadratic_model import QuadraticModel
 
 LEAST_NEWCOMERS = 1000
 # The interior-point method takes over after the work of this many of its steps, or at this step.
-INTERIOR_STEPS, MOST_STEPS = 15, 100
+INTERIOR_STEPS, MOST_STEPS = 15, 80
 ROUNDING = 1e-15
 LEAST_DAMPING, FIRST_DAMPING = 1e-16, 1e-5
 
@@ -72,7 +72,9 @@ class StepControl:
         self.tol, self.full_curvatures = tol, problem.design.column_norms(2 * problem.costs)
         self.damping, self.step, self.error = FIRST_DAMPING, 1.0, np.inf
 
-    def model(self, gradient: Floats, w: Floats, chosen: Indices, violation: float) -> QuadraticModel:
+    def model(
+        self, gradient: Floats, w: Floats, chosen: Indices, violation: float
+    ) -> QuadraticModel:
         """The model over the chosen weights."""
         damping = self.damping * self.full_curvatures[chosen]
         goal = max((0.2 if self.error > self.FINAL else 0.02) * violation, self.tol)

@@ -13,10 +13,10 @@ import numpy as np
 
 from ...arrays import Floats, Indices
 from ..design import Design, dot
-from .multipliers import MOST_STIFFNESS, Schedule, easy_stiffness
 from ..problem import PrimalDual, beyond_rounding
 from .class_sweeps import ClassSweeps, project_rows
 from .joint_system import JointSystem, centred, class_sums, class_values
+from .multipliers import MOST_STIFFNESS, Schedule, easy_stiffness
 from .newton import newton_steps
 from .single import PASSES_PER_ROUND, PROGRESS, VISITS_PER_CALL, is_crawling
 

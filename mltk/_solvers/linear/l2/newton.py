@@ -11,9 +11,9 @@ import numpy as np
 
 from ...arrays import Floats
 from ..design import dot
-from .multipliers import Schedule, remaining_error
 from ..problem import PrimalDual
 from ..systems import REFINED, StepAccuracy
+from .multipliers import Schedule, remaining_error
 from .ridge_system import RidgeSystem
 
 STEPS_PER_REFRESH = 16

@@ -19,6 +19,9 @@ from ..problem import LinearProblem
 from ..systems import Operator, StepAccuracy, SystemRows
 
 MOST_CG_STEPS = 1000
+# Where long columns cancel, the gradient is mere rounding, and a step must not follow it. So the
+# ridge of a stiff system grows by this share of its diagonal.
+DAMPING = 1e-16
 LEAST_FLOAT32_COLUMNS, MOST_FLOAT32_TRACE = 100, 5e6
 
 
@@ -61,7 +64,7 @@ class RidgeSystem:
         if is_stiff:
             norms = rows.column_norms(weights)
             ridge, heavy = (
-                1 + systems.DAMPING * norms,
+                1 + DAMPING * norms,
                 systems.heavy_columns(norms, len(weights), 1),
             )
 

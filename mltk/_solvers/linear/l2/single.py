@@ -6,10 +6,10 @@ import numpy as np
 
 from ...arrays import Floats
 from ..design import ColumnGram, dot
-from .multipliers import MOST_STIFFNESS, Schedule, easy_stiffness
 from ..problem import LinearProblem, PrimalDual
 from ..systems import is_narrow, is_short
 from .dual_sweeps import DualSweeps
+from .multipliers import MOST_STIFFNESS, Schedule, easy_stiffness
 from .newton import newton_steps
 from .ridge_system import SingleSystem
 
