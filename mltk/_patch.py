@@ -19,7 +19,7 @@ def patch_sklearn(name: str | Iterable[str] | None = None, verbose: bool = False
     Parameters
     ----------
     name : str or list of str, optional
-        The names to replace, in any case, such as "SVC". By default, all that `mltk.svm` has.
+        The names to replace, in any case, such as "SVC". By default, all that both modules have.
     verbose : bool, default=False
         Whether to list the names on standard error.
 
@@ -68,8 +68,8 @@ def unpatch_sklearn(name: str | Iterable[str] | None = None) -> None:
 def _replacements(name: str | Iterable[str] | None) -> dict[str, Any]:
     from . import svm
 
-    known = {each.lower(): each for each in svm.__all__}
+    known = {each.lower(): each for each in svm.__all__ if each != "compress"}
     wanted = list(known if name is None else [name] if isinstance(name, str) else name)
     if unknown := [each for each in wanted if str(each).lower() not in known]:
-        raise ValueError(f"mltk has no {unknown[0]!r}. It has {', '.join(svm.__all__)}.")
+        raise ValueError(f"mltk has no {unknown[0]!r}. It has {', '.join(known.values())}.")
     return {known[each.lower()]: getattr(svm, known[each.lower()]) for each in wanted}

@@ -32,7 +32,7 @@ NN_BOTTOM_UP = [
 ]
 SOLVERS_BOTTOM_UP = [
     *("costs", "reporting", "arrays", "simd", "parallel", "rows", "linalg", "kernels", "dual"),
-    *("models", "linear", "training"),
+    *("models", "compression", "linear", "training"),
 ]
 PYTHON_IMPORT = re.compile(r"^\s*(?:from (\S+) import|import (\S+))", re.MULTILINE)
 CYTHON_IMPORT = re.compile(r"^\s*(?:from (\S+) c?import|c?import (\S+))", re.MULTILINE)

@@ -11,7 +11,7 @@ from mltk import patch_sklearn, unpatch_sklearn
 from mltk.compare import compare_with_libsvm
 from mltk.io import from_sklearn, to_sklearn
 
-REAL = {name: getattr(sklearn.svm, name) for name in mltk.svm.__all__}
+REAL = {name: getattr(sklearn.svm, name) for name in mltk.svm.__all__ if name != "compress"}
 
 
 @pytest.fixture(autouse=True)

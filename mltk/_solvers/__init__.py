@@ -10,6 +10,7 @@ This module has the names that most callers need, and each part has a door of it
 
 training/         Trains a kernel SVM: once, along a path of C, or on folds.
 linear/           The solvers of `LinearSVC` and `LinearSVR`, which need no kernel matrix.
+compression/      Replaces a trained model's support vectors with far fewer.
 models/           What training produces, and its predictions.
 dual/             Solves the quadratic programs. `decomposition.pyx` is the outer loop.
 kernels/          Chooses how to compute a kernel matrix, and gives its blocks and products.

@@ -132,6 +132,28 @@ def compare() -> Parser:
     return _finished(parser, "show no progress")
 
 
+def compress() -> Parser:
+    """Write a model with far fewer vectors."""
+    parser = Parser(
+        "compress",
+        "DATA MODEL OUTPUT",
+        "Write a model with far fewer vectors, which answers nearly as an RBF model does.",
+        "mltk compress train.txt train.model small.model",
+    )
+    _file(parser, "DATA", "rows like those to be predicted, with or without labels")
+    _file(parser, "MODEL", "a model file")
+    _file(parser, "OUTPUT", "where to write the small model")
+    size = parser.add_mutually_exclusive_group()
+    _option(size, "--vectors N", kind.integer(1), None, "the most vectors to keep")
+    meaning = "the share of labels, or of a regression's variance, that may change"
+    _option(size, "--max-change X", kind.not_negative, "0.01", meaning)
+    _header_flag(parser)
+    _option(parser, "--seed N", kind.integer(0), "0", "draws the rows and the first vectors")
+    _threads_flag(parser)
+    parser.set_defaults(label=None)
+    return _finished(parser, "print no summary and no progress", "-h")
+
+
 def export() -> Parser:
     """Write a model as an ONNX graph."""
     parser = Parser(
@@ -145,13 +167,16 @@ def export() -> Parser:
     return _finished(parser, "do not list the graph's inputs and outputs", "-h")
 
 
-COMMANDS = {each.__name__: each for each in (train, predict, scale, grid, compare, export)}
+COMMANDS = {
+    each.__name__: each for each in (train, predict, scale, grid, compare, compress, export)
+}
 SUMMARIES = {
     "train": "train a model or cross-validate, as svm-train does",
     "predict": "predict with a model, as svm-predict does",
     "scale": "scale features to an interval, as svm-scale does",
     "grid": "search for the best C and gamma, as grid.py does",
     "compare": "check mltk's answer against LIBSVM's",
+    "compress": "make a model with far fewer vectors",
     "export": "write a model as an ONNX graph",
 }
 

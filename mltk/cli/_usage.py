@@ -28,6 +28,8 @@ def check_usage(command: str, args: Namespace) -> None:
         inputs, outputs = [args.data, args.model], [(args.output, None)]
         if Path(args.output).suffix.lower() in (".xlsx", ".parquet"):
             raise UsageError("predictions are written as text, so end OUTPUT in .csv or .tsv")
+    elif command == "compress":
+        inputs, outputs = [args.data, args.model], [(args.output, "model")]
     elif command == "export":
         if STANDARD_STREAM in (args.model, args.output):
             raise UsageError("MODEL and OUTPUT must be files")

@@ -9,6 +9,7 @@ from .._solvers import Model
 from ._base import KernelSVM as KernelSVM
 from ._base import fit_kernel_svm as fit_kernel_svm
 from ._classification import SVC, NuSVC
+from ._compression import compress
 from ._fitted import fitted_copy as fitted_copy
 from ._fitted import model_of as model_of
 from ._fitted import publish
@@ -29,7 +30,9 @@ from ._sklearn import sklearn_class as sklearn_class
 from ._task import MOST_CLASSES as MOST_CLASSES
 from ._task import trainer_for as trainer_for
 
-__all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]
+__all__ = [
+    "SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "compress", "l1_min_c",
+]  # fmt: skip
 
 ESTIMATORS: dict[str, type[KernelSVM]] = {
     kind._mltk_type: kind for kind in (SVC, NuSVC, OneClassSVM, SVR, NuSVR)

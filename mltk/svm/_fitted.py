@@ -24,6 +24,7 @@ def fitted_copy(estimator: Estimator, data: TrainingData, task: Task, fit: Fit) 
     """A copy of the estimator, with the attributes of this fit."""
     fitted, report = without_features(estimator), fit.report
     vars(fitted).update(data.features)
+    vars(fitted).pop("compression_", None)
     publish(fitted, fit.model)
     if sp.issparse(fitted.support_vectors_):
         fitted.dual_coef_ = public_sparse(fitted.dual_coef_)

@@ -100,6 +100,7 @@ LINEAR_RULES = {
     },
 }
 L1_MIN_C_RULES = {**_INTERCEPT_RULES, "loss": _one_of("squared_hinge", "log")}
+COMPRESS_RULES = {"n_vectors": _NONE | _integer(1), "max_change": _NOT_NEGATIVE}
 
 
 def is_linear(estimator: Any) -> bool:
