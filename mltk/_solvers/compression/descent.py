@@ -9,27 +9,43 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Indices, Matrix
+from ..arrays import Floats, Matrix
 from ..rows import centre_of, subtract
 from .objective import Imitation, Objective, Reals
 
+SEED_TRIALS, LLOYD_STEPS, BATCH_ROWS = 6, 6, 2048
 MEMORY = 8
 FIRST_STEP = 0.1  # in widths of the kernel
 SHORTENING, SHORTEST = 0.3, 1e-3
 
 
-def clusters(X: Matrix, count: int, rng: np.random.RandomState) -> Indices:
-    """For each row, the nearest of `count` seeds that are drawn as in k-means++."""
-    X = subtract(X, centre_of(X))
-    norms, nearest = (X * X).sum(axis=1), np.zeros(X.shape[0], np.intp)
-    distances, seed = np.full(len(norms), np.inf), 0
-    for cluster in range(count):
-        row = X[[seed]].toarray()[0] if sp.issparse(X) else X[seed]
-        new = np.maximum(0, norms + norms[seed] - 2 * (X @ row))
-        new[seed] = -1  # a seed stays in its cluster, even if it has copies
-        nearest[new < distances], distances = cluster, np.minimum(distances, new)
-        seed = int(np.argmax(distances / rng.exponential(size=len(norms))))
-    return nearest
+def centroids(X: Matrix, count: int, rng: np.random.RandomState) -> Matrix:
+    """The means of so many clusters, by greedy k-means++ and a few of Lloyd's iterations."""
+    centred, n_rows = subtract(X, centre_of(X)), X.shape[0]
+    norms = (centred * centred).sum(axis=1)
+    seeds, distances = list[int](), np.full(n_rows, 4 * norms.max())
+    for _ in range(count):
+        keys = distances / rng.exponential(size=n_rows)  # the largest keys are draws by distance
+        keys[seeds] = -np.inf
+        trials = keys.argpartition(-(n_trials := min(SEED_TRIALS, n_rows - len(seeds))))[-n_trials:]
+        after = np.minimum(distances, norms + _distances_less_norms(centred[trials], centred))
+        seeds.append(trials[best := after.sum(axis=1).argmin()])
+        distances = after[best]
+    centres, starts = centred[seeds], range(0, n_rows, BATCH_ROWS)
+    for _ in range(LLOYD_STEPS):
+        parts = (_distances_less_norms(centres, centred[k : k + BATCH_ROWS]) for k in starts)
+        nearest = np.concatenate([part.argmin(axis=0) for part in parts])
+        nearest[seeds] = range(count)  # so that no cluster is empty
+        means = sp.csr_array((1 / np.bincount(nearest)[nearest], (nearest, np.arange(n_rows))))
+        centres = means @ centred
+    return means @ X
+
+
+def _distances_less_norms(centres: Matrix, X: Matrix) -> Floats:
+    """The squared distances from each centre to each row, without the row's squared norm."""
+    products = (X @ centres.T).T
+    products = products.toarray() if sp.issparse(products) else products
+    return np.asarray((centres * centres).sum(axis=1)[:, None] - 2 * products)
 
 
 def descend(objective: Objective, best: Imitation) -> Iterator[Imitation]:

@@ -1,5 +1,6 @@
 """The rows on which a small model learns to imitate a full one, and the full one's answers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,10 +27,12 @@ class Examples(NamedTuple):
 
     def joined(self, other: Self) -> Self:
         """These examples, and then the other's."""
-        return self._make(
-            sp.vstack(pair, "csr") if sp.issparse(pair[0]) else np.concatenate(pair)
-            for pair in zip(self, other, strict=True)
-        )
+        return self._make(map(stacked, zip(self, other, strict=True)))
+
+
+def stacked(parts: Sequence[Matrix]) -> Matrix:
+    """The rows of several arrays, or of several sparse matrices."""
+    return sp.vstack(parts, "csr") if sp.issparse(parts[0]) else np.concatenate(parts)
 
 
 def labelled(model: Model, X: Matrix, breaks_ties: bool, n_threads: int | None) -> Examples:

@@ -27,13 +27,13 @@ VALUE_WEIGHT = 0.03  # this much squared error keeps the values in place far fro
 RIDGE = {np.float32: 3e-6, np.float64: 1e-9}  # as a share of the normal equations' mean diagonal
 FLOAT32_NORMS = 0.1, 300  # outside these typical squared norms, float32 blurs the kernel values
 LEAST_EXPONENT = -20  # products of smaller kernel values would be denormal, and slow
-BLOCK_ENTRIES, LEAST_BLOCK_ROWS = 1 << 18, 1024
+BATCH_ENTRIES, LEAST_BATCH_ROWS = 1 << 18, 1024
 KEPT_ENTRIES = 1 << 25  # further kernel values are computed twice
 WAITING_ENTRIES = 1 << 23  # the batches' results are added up when they hold this many values
 MOST_SPARSE_VALUES = 1 << 22  # the vectors of sparse rows fill in, so they get only common features
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     """Rows that count in the same pairs. A row is [x, 1, -|x|^2], centred and scaled."""
 
     rows: Matrix
@@ -92,15 +92,15 @@ class Objective:
         self.features = np.sort(used[np.argsort(-counts)[: MOST_SPARSE_VALUES // len(self.owners)]])
         return densified_if_full(sp.hstack([X[:, self.features], columns], "csr", self.dtype))
 
-    def _batches(self, rows: Matrix, data: Examples) -> Iterator[Batch]:
-        size = max(LEAST_BLOCK_ROWS, BLOCK_ENTRIES // len(self.owners))
+    def _batches(self, rows: Matrix, data: Examples) -> Iterator[RowBatch]:
+        size = max(LEAST_BATCH_ROWS, BATCH_ENTRIES // len(self.owners))
         targets = (data.values / self.unit).astype(self.dtype)
         for label in np.unique(data.labels):
             own = np.flatnonzero(data.labels == label)
             pairs = pairs_of_classes(len(self.sizes))[label] if len(self.classes) > 1 else [0]
             weight = (len(targets) / len(own)) ** 0.5  # halfway to equal weights for all classes
             for part in np.array_split(own, -(-len(own) // size)):
-                yield Batch(rows[part], np.asarray(pairs), targets[part].T.copy(), weight)
+                yield RowBatch(rows[part], np.asarray(pairs), targets[part].T.copy(), weight)
 
     def start(self, vectors: Matrix) -> Imitation:
         """The imitation by vectors that are in the model's own coordinates."""
@@ -171,14 +171,14 @@ class Objective:
         for first in jobs[::step]:
             yield from run_jobs(job, jobs[first : first + step], self.n_threads)
 
-    def _kernel(self, right: Reals, batch: Batch) -> Reals:
+    def _kernel(self, right: Reals, batch: RowBatch) -> Reals:
         K = np.empty((len(right) + 1, batch.rows.shape[0]), self.dtype)
         np.exp(np.clip(right @ batch.rows.T, LEAST_EXPONENT, 0, out=K[:-1]), out=K[:-1])
         # A one-class model keeps its intercept, so that whatever is far away stays an outlier.
         K[-1] = self.model.svm_type != "one_class"
         return K
 
-    def _expansion(self, batch: Batch, guess: Reals) -> tuple[Reals, Reals]:
+    def _expansion(self, batch: RowBatch, guess: Reals) -> tuple[Reals, Reals]:
         """The weights and the responses of the least squares that stand for the loss."""
         if self.is_regression:
             return np.ones_like(guess), batch.targets
@@ -189,7 +189,7 @@ class Objective:
         return batch.weight * weights, guess - slopes / weights
 
     def _normal_equations(
-        self, batch: Batch, K: Reals, weights: Reals, responses: Reals
+        self, batch: RowBatch, K: Reals, weights: Reals, responses: Reals
     ) -> Iterator[Reals]:
         """For each pair, the weighted products among its features and, last, its responses."""
         responses = responses - self.offsets[batch.pairs].astype(K.dtype)
@@ -213,7 +213,7 @@ class Objective:
         return coef, curvature[:-1], penalty
 
     def _loss(
-        self, batch: Batch, K: Reals, coef: list[Floats], weights: Reals, responses: Reals
+        self, batch: RowBatch, K: Reals, coef: list[Floats], weights: Reals, responses: Reals
     ) -> tuple[Reals, float, Reals]:
         """A batch's values and loss, and its rows' sum for each vector, weighted by their pull."""
         C = np.zeros((len(batch.pairs), len(K)), K.dtype)

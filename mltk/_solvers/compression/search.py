@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from ..arrays import Indices, Matrix
 from ..models import Model
-from ..reporting import Progress
+from ..reporting import ProgressMeter
 from ..rows import features_in_use, renumbered, row_hashes
-from .descent import clusters, descend
-from .examples import Examples, apportioned, labelled, mixtures, ranks
+from .descent import centroids, descend
+from .examples import Examples, apportioned, labelled, mixtures, ranks, stacked
 from .objective import Objective, spread
 
 LEAST_ROWS, MOST_ROWS, MOST_VALUES = 10, 40_000, 20_000_000
@@ -20,9 +20,10 @@ SUPPORT_ROWS = 2000  # so many support vectors join the rows, for the classes th
 # A fit gets two rows per parameter, but at least these numbers. Mixtures make up what X lacks.
 LEAST_REAL_ROWS, LEAST_MIXED_ROWS = 15_000, 2000
 MOST_VECTORS = 2048  # the limit is per decision function, since a step's cost grows as its square
-LEAST_STEPS, MOST_STEPS, CHEAP_WORK = 25, 120, 5e9
+CLUSTER_ROWS = 40  # k-means sees this many support vectors per cluster
+LEAST_STEPS, MOST_STEPS, CHEAP_WORK = 30, 120, 5e9
 CLASS_FACTOR = 5  # one class may lose this many times the share of its rows that all may
-SIZE_RATIO = 1.4  # the search ends when a size this much smaller has failed
+SIZE_RATIO = 1.5  # the search ends when a size this much smaller has failed
 
 
 class Change(NamedTuple):
@@ -54,7 +55,7 @@ class Compressor:
     rng: np.random.RandomState
     breaks_ties: bool = False
     n_threads: int | None = None
-    progress: Progress | None = None
+    progress: ProgressMeter | None = None
 
     def __post_init__(self) -> None:
         if (name := self.model.function.name) != "rbf":
@@ -90,7 +91,8 @@ class Compressor:
     def _split(self, X: Matrix) -> None:
         """Hold out the same share of every class."""
         data, Z = self._labelled(X), self.full.vectors
-        period = max(3, X.shape[0] // 8000) if self.n_vectors is None else 10
+        period = max(3, len(data.labels) // 8000)  # a search needs a finer measure than a record
+        period = period if self.n_vectors is None else max(10, len(data.labels) // 1000)
         is_held = ranks(data.labels) % period == 1
         is_held[-1] |= not is_held.any()
         self.held_out, self.real = (data.take(np.flatnonzero(m)) for m in (is_held, ~is_held))
@@ -149,13 +151,11 @@ class Compressor:
     def _centroids(self, sizes: Indices) -> Matrix:
         """The means of clusters among each class's support vectors."""
         Z: Matrix = self.full.vectors
-        members, places = [], []
+        parts = []
         for label in np.flatnonzero(sizes):
-            own = self.rng.permutation(np.flatnonzero(self.owners == label))[: 30 * sizes[label]]
-            members += own.tolist()
-            places += (sizes[:label].sum() + clusters(Z[own], sizes[label], self.rng)).tolist()
-        shares = 1 / np.bincount(places)[places]
-        return sp.csr_array((shares, (places, members)), (sizes.sum(), Z.shape[0])) @ Z
+            own = self.rng.permutation(np.flatnonzero(self.owners == label))
+            parts.append(centroids(Z[own[: CLUSTER_ROWS * sizes[label]]], sizes[label], self.rng))
+        return stacked(parts)
 
     def _change(self, small: Model) -> Change:
         old, new = self.held_out, self._labelled(self.held_out.rows, small)
