@@ -41,9 +41,9 @@ def shows_progress(args: Namespace) -> bool:
     return sys.stderr.isatty() and not args.quiet
 
 
-def progress(args: Namespace, title: str, **style: Any) -> Any:
+def progress(args: Namespace, title: str, items: Iterable[Any] | None = None, **style: Any) -> Any:
     """A tqdm bar that appears only on a terminal, and only while the work is long."""
     from ..svm import ProgressBar  # imports scikit-learn, which the help does without
 
     hidden = not shows_progress(args)
-    return ProgressBar(desc=title, disable=hidden, delay=BAR_DELAY, leave=False, **style)
+    return ProgressBar(items, desc=title, disable=hidden, delay=BAR_DELAY, leave=False, **style)
