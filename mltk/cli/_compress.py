@@ -12,7 +12,8 @@ from sklearn.utils import _safe_indexing
 from .._solvers import Model, as_float64, canonical
 from .._solvers.compression import Compressor, sampled_rows
 from ..io import ModelFile
-from ._console import print_results, progress, warn
+from ..svm import progress_bar
+from ._console import print_results, shows_progress, warn
 from ._inputs import read_new
 
 
@@ -22,9 +23,7 @@ def run(args: Namespace) -> None:
     compressor = Compressor(file.model, args.vectors, args.max_change, rng, n_threads=args.threads)
     X = read_new(args, args.data, file.schema).X
     X = as_float64(canonical(file.features(_safe_indexing(X, sampled_rows(X.shape[0], rng)))))
-    with progress(
-        args, "compressing", total=0, bar_format="{l_bar}{bar}| {elapsed}{postfix}"
-    ) as bar:
+    with progress_bar("compressing", "size", shows_progress(args)) as bar:
         small, record = replace(compressor, progress=bar).run(X)
     replace(file, model=small).write(args.output, tol=0)  # only a linear kernel has a tolerance
     if not args.quiet:

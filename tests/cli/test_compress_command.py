@@ -34,8 +34,9 @@ def test_a_table_keeps_its_columns_and_scaling():
     table.to_csv("table.csv", index=False)
     table.drop(columns="t").to_csv("new.csv", index=False)
     run("train -q --label t table.csv full")
-    status, out, _ = attempt("compress new.csv full small", Terminal)
+    status, out, err = attempt("compress new.csv full small", Terminal)
     assert status == 0
+    assert "compressing: 100%" in err
     assert "of the predictions' variance" in out
     full, small = load_model("full"), load_model("small")
     assert small[-1].n_support_[0] < full[-1].n_support_[0] / 10

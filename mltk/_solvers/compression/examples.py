@@ -23,11 +23,11 @@ class Examples(NamedTuple):
 
     def take(self, rows: Indices) -> Self:
         """Some of the examples."""
-        return self._make(each[rows] for each in self)
+        return type(self)(*(each[rows] for each in self))
 
     def joined(self, other: Self) -> Self:
         """These examples, and then the other's."""
-        return self._make(map(stacked, zip(self, other, strict=True)))
+        return type(self)(*map(stacked, zip(self, other, strict=True)))
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:

@@ -46,7 +46,7 @@ class Imitation(NamedTuple):
     """Vectors, with their best coefficients and the values of those on each batch."""
 
     vectors: Reals
-    coef: list[Floats]  # for each pair: its members' coefficients, then the shift of its intercept
+    coef: list[Reals]  # for each pair: its members' coefficients, then the shift of its intercept
     values: list[Reals]
     loss: float
     gradient: Reals
@@ -84,7 +84,7 @@ class Objective:
         X, self.features = subtract(X, self.centre) * self.scale, np.arange(X.shape[1])
         norms = (X * X).sum(axis=1)
         is_plain = FLOAT32_NORMS[0] <= np.quantile(norms, 0.95) <= FLOAT32_NORMS[1]
-        self.dtype = np.float32 if is_plain and norms.max() < 1e30 else np.float64
+        self.dtype: Any = np.float32 if is_plain and norms.max() < 1e30 else np.float64
         columns = np.column_stack([np.ones(len(norms)), -norms])
         if not sp.issparse(X):
             return np.concatenate([X, columns], axis=1, dtype=self.dtype)
@@ -200,7 +200,7 @@ class Objective:
             F *= roots
             yield F @ F.T
 
-    def _solve(self, systems: list[Floats]) -> tuple[list[Floats], Floats, float]:
+    def _solve(self, systems: list[Floats]) -> tuple[list[Reals], Floats, float]:
         """The pairs' coefficients, the vectors' curvature, and the ridge's part of the loss."""
         coef, curvature, penalty = [], np.zeros(len(self.owners) + 1), 0.0
         for system, members in zip(systems, self.members, strict=True):
@@ -213,7 +213,7 @@ class Objective:
         return coef, curvature[:-1], penalty
 
     def _loss(
-        self, batch: RowBatch, K: Reals, coef: list[Floats], weights: Reals, responses: Reals
+        self, batch: RowBatch, K: Reals, coef: list[Reals], weights: Reals, responses: Reals
     ) -> tuple[Reals, float, Reals]:
         """A batch's values and loss, and its rows' sum for each vector, weighted by their pull."""
         C = np.zeros((len(batch.pairs), len(K)), K.dtype)

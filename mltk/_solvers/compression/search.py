@@ -90,7 +90,8 @@ class Compressor:
 
     def _split(self, X: Matrix) -> None:
         """Hold out the same share of every class."""
-        data, Z = self._labelled(X), self.full.vectors
+        Z: Matrix = self.full.vectors
+        data = self._labelled(X)
         period = max(3, len(data.labels) // 8000)  # a search needs a finer measure than a record
         period = period if self.n_vectors is None else max(10, len(data.labels) // 1000)
         is_held = ranks(data.labels) % period == 1
@@ -125,12 +126,12 @@ class Compressor:
         sizes = np.bincount(owners, minlength=self.full.n_classes)
         objective = Objective(self.full, self._examples(size), sizes, self.n_threads)
         n_steps = int(np.clip(CHEAP_WORK / objective.work, LEAST_STEPS, MOST_STEPS))
-        if self.progress:
+        if self.progress is not None:
             self.progress.expect(1)
         steps = descend(objective, best := objective.start(self._centroids(sizes)))
         for _ in range(n_steps):
             best = next(steps, best)
-            if self.progress:
+            if self.progress is not None:
                 self.progress.advance(1 / n_steps, f"{size} vectors")
         small = objective.model_of(best)
         return small, self._change(small)
