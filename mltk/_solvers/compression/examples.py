@@ -23,7 +23,7 @@ class Examples(NamedTuple):
 
     def take(self, rows: Indices) -> Self:
         """Some of the examples."""
-        return type(self)(*(each[rows] for each in self))
+        return type(self)(self.rows[rows], self.labels[rows], self.values[rows])
 
     def joined(self, other: Self) -> Self:
         """These examples, and then the other's."""
