@@ -9,7 +9,6 @@ class Losses:
     duals: Floats
     dual_changes: Floats
     curvatures: Floats
-    shifts: Floats
     total: float
     gap: float
     stiffness: float
