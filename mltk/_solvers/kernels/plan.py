@@ -17,14 +17,14 @@ from .compact import (
     IntegerPoints,
     IntegerTiler,
     Lattice,
-    binary_rows,
+    as_binary,
     integer_bounds,
 )
 from .error_bounds import ErrorBounds, refuse_overflow, stored_bounds
 from .functions import KernelFunction
 from .held import CallableKernel, StoredKernel, given_kernel
 from .kernel import Kernel
-from .tiled import Layout, LinearKernel, TiledKernel, Tiler, make_points, whole_matrix
+from .tiled import Layout, LinearKernel, TiledKernel, Tiler, compute_matrix, make_points
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class KernelPlan:
         targets, sources = self.sides(X, Z)
         kernel = self.tiled(targets, sources)
         if self.is_stored:
-            matrix = run_job(partial(whole_matrix, kernel), n_threads, self.storing_work(kernel))
+            matrix = run_job(partial(compute_matrix, kernel), n_threads, self.storing_work(kernel))
             return StoredKernel(matrix, *stored_bounds(np.asarray(kernel.magnitude)))
         has_float_products = kernel.sums_entries and not (self.is_binary or self.integers)
         may_use_float32 = kernel.suits_float32 or not self.has_bounds
@@ -149,7 +149,7 @@ class Side:
     @cached_property
     def binary(self) -> BinaryRows | None:
         """The rows as lists of features, if they are binary."""
-        return binary_rows(self.points)
+        return as_binary(self.points)
 
     def matches(self, other: "Side") -> bool:
         """Whether these rows and the other's are binary together."""

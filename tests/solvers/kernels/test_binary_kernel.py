@@ -78,7 +78,7 @@ def test_the_model_is_that_of_the_tiles_for_any_storage_and_threads(monkeypatch)
     other = SVC(gamma=0.1, tol=1e-7, n_threads=3).fit(with_zeros, y)
     assert_array_equal(other.dual_coef_.toarray(), model.dual_coef_)
 
-    monkeypatch.setattr(plan, "binary_rows", lambda points: None)
+    monkeypatch.setattr(plan, "as_binary", lambda points: None)
     assert_allclose(model.decision_function(X), values, atol=1e-11)
     assert_allclose(SVC(gamma=0.1, tol=1e-7).fit(X, y).decision_function(X), values, atol=1e-6)
 

@@ -6,7 +6,7 @@ from twins import KERNELS, KernelFunction, classes, in_domain, kernel_matrix
 
 from mltk._solvers.kernels import Usage
 from mltk._solvers.kernels.held.symmetry import scan
-from mltk._solvers.kernels.tiled.whole_matrix import whole_matrix
+from mltk._solvers.kernels.tiled.whole_matrix import compute_matrix
 from mltk.svm import SVC
 
 MB = 1 << 20
@@ -18,14 +18,14 @@ def test_the_whole_matrix_matches_numpy(level, worker, name, shape, density):
     rng = np.random.default_rng(0)
     X = in_domain(name, rng.normal(size=shape) * (rng.random(shape) < density)) / 30
     gram = KERNELS[name].gram(X)
-    K = whole_matrix(gram.centred, worker) + gram.row_terms + gram.row_terms[:, None]
+    K = compute_matrix(gram.centred, worker) + gram.row_terms + gram.row_terms[:, None]
     assert_allclose(K + gram.constant, kernel_matrix(KERNELS[name], X, X), 1e-12, 1e-14)
 
 
 def test_the_whole_matrix_is_exact_between_close_points_far_from_the_rest(worker):
     X = classes(90, 20)[0] / 3
     X[::3, :2] += 1e7
-    K = whole_matrix(KERNELS["rbf"].gram(X).centred, worker)
+    K = compute_matrix(KERNELS["rbf"].gram(X).centred, worker)
     assert_allclose(K, kernel_matrix(KERNELS["rbf"], X, X), atol=1e-12)
 
 

@@ -1,12 +1,12 @@
 """Compute kernel entries from bits or integers, where the rows allow that."""
 
 from .binary_kernel import BinaryKernel
-from .binary_rows import BinaryRows, binary_rows
+from .binary_rows import BinaryRows, as_binary
 from .integer_points import IntegerPoints
 from .integer_tiles import IntegerTiler
 from .integers import IntegerForm, Lattice, integer_bounds, integer_form, may_suit_integers
 
 __all__ = [
     "BinaryKernel", "BinaryRows", "IntegerForm", "IntegerPoints", "IntegerTiler", "Lattice",
-    "binary_rows", "integer_bounds", "integer_form", "may_suit_integers",
+    "as_binary", "integer_bounds", "integer_form", "may_suit_integers",
 ]  # fmt: skip

@@ -30,7 +30,7 @@ cdef class BinaryRows:
         )
 
 
-def binary_rows(Points points not None):
+def as_binary(Points points not None):
     """The points as `BinaryRows`, or None at the first one that is not binary."""
     cdef BinaryRows rows = BinaryRows()
     cdef Py_ssize_t i

@@ -5,9 +5,9 @@ from .linear_kernel import LinearKernel
 from .points import Points
 from .tiled_kernel import TiledKernel
 from .tiles import Layout, Tiler
-from .whole_matrix import whole_matrix
+from .whole_matrix import compute_matrix
 
 __all__ = [
-    "Layout", "LinearKernel", "Points", "TiledKernel", "Tiler", "layout_costs", "make_points",
-    "whole_matrix",
+    "Layout", "LinearKernel", "Points", "TiledKernel", "Tiler", "compute_matrix", "layout_costs",
+    "make_points",
 ]  # fmt: skip

@@ -41,7 +41,7 @@ cdef struct Job:
     double* panels               # the same, transposed
 
 
-def whole_matrix(TiledKernel kernel not None, Worker worker not None):
+def compute_matrix(TiledKernel kernel not None, Worker worker not None):
     """K among the kernel's targets, which must be its sources too. Its rows are padded."""
     cdef Tiler tiler = kernel.tiler
     cdef Py_ssize_t n = kernel.n_targets, i
