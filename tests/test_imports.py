@@ -133,7 +133,7 @@ def test_no_two_classes_share_a_name():
     texts = [path.read_text("utf-8") for path in SOURCES if path.suffix != ".pxd"]
     counts = Counter(name for text in texts for name in CLASS.findall(text))
     assert {"SVC", "Tensor", "ThreadPool"} <= set(counts)
-    assert {name for name, count in counts.items() if count > 1} == {"Batch"}  # in dual/ and nn/
+    assert {name for name, count in counts.items() if count > 1} == set()
 
 
 def test_no_folder_has_over_30_files():

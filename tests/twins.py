@@ -69,6 +69,7 @@ KERNELS = {
     "sigmoid": KernelFunction("sigmoid", gamma=0.02, coef0=-0.4),
     "laplacian": KernelFunction("laplacian", gamma=0.2),
     "chi2": KernelFunction("chi2", gamma=0.25),
+    "tanimoto": KernelFunction("tanimoto"),
 }
 
 
@@ -89,6 +90,9 @@ def kernel_matrix(function, X, Z):
         return laplacian_kernel(X, Z, gamma=function.gamma)
     if function.name == "chi2":
         return chi2_kernel(X, Z, gamma=function.gamma)
+    if function.name == "tanimoto":
+        unions = (X * X).sum(axis=1)[:, None] + (Z * Z).sum(axis=1) - X @ Z.T
+        return np.divide(X @ Z.T, unions, out=np.ones_like(unions), where=unions > 0)
     if function.name == "linear":
         return X @ Z.T
     argument = function.gamma * (X @ Z.T) + function.coef0

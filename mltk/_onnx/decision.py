@@ -23,6 +23,7 @@ MOST_BYTES = 2**31 - 2**24  # a protocol buffer holds less than 2 GiB
 # |x|^2 + |z|^2 - 2 x.z is off by about 1e-16 |z|^2. Up to this gamma |z|^2, float32 hides that.
 LARGEST_EXPANDED = 1e7
 BLOCK_VALUES = 1 << 18  # a block of rows has about this many kernel values
+TINY = 1e-300  # two rows whose squares add up to less count as zero
 LEAST_BLOCK = 64  # fewer rows would slow the matrix product
 
 
@@ -86,6 +87,10 @@ def _kernel_values(model: Model, X: Any, width: int | None) -> Any:
     measure, narrow = function.definition.measure, X.take(used, axis=1)
     if measure == "product":
         return function.evaluate(_stored(X.graph, Z) @ narrow.T)
+    if measure == "tanimoto":
+        products = _stored(X.graph, Z) @ narrow.T
+        norms = (Z * Z).sum(axis=1, keepdims=True) + (X * X).sum(axis=1)
+        return X.graph.apply("Where", norms < TINY, 1.0, products / (norms - products))
     distances = _distances(narrow, Z, measure, function.gamma)
     # In the other columns, every support vector is zero.
     if len(others := np.setdiff1d(np.arange(width or vectors.shape[1]), used)):

@@ -13,7 +13,7 @@ BALANCED, WEIGHT = "balanced", re.compile(r"[-+]?\.?\d[\d.eE+-]*")
 MOST_GRID_STEPS = 1000
 LARGEST_EXPONENT = 1000
 STANDARD_STREAM = "-"
-PYTHON_ONLY_KERNELS = ("laplacian", "chi2")
+PYTHON_ONLY_KERNELS = ("laplacian", "chi2", "tanimoto")
 
 Condition = Callable[[argparse.Namespace], bool]
 

@@ -64,8 +64,10 @@ class ReferenceGram:
         products = safe_sparse_dot(targets, sources.T, dense_output=True)
         if self._kernel == "linear":
             return products
-        if self._kernel == "rbf":
+        if self._kernel in ("rbf", "tanimoto"):
             squares = row_norms(targets, squared=True)[:, None] + row_norms(sources, squared=True)
+            if self._kernel == "tanimoto":
+                return (products + (squares == 0)) / (squares - products + (squares == 0))
             return np.exp(-self._gamma * np.maximum(squares - 2 * products, 0))
         arguments = self._gamma * products + self._coef0
         return np.tanh(arguments) if self._kernel == "sigmoid" else arguments**self._degree

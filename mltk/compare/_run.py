@@ -132,7 +132,7 @@ def _twin_of(estimator: Any) -> Any:
             f"{type(estimator).__module__}.{type(estimator).__name__}."
         )
     kernel = estimator.kernel
-    if kernel in ("laplacian", "chi2"):
+    if kernel in ("laplacian", "chi2", "tanimoto"):
         raise ValueError(
             f"LIBSVM has no kernel {kernel!r}. Compare on its matrix, with kernel='precomputed'."
         )

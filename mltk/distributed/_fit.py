@@ -12,7 +12,7 @@ from distributed import Client, get_client
 from numpy.typing import ArrayLike
 
 from .._solvers import Backend, Options, ProgressMeter, costs
-from .._solvers.dual import Batch, Part, Solutions, problem_costs, runs_of, solve_all
+from .._solvers.dual import Part, ProblemBatch, Solutions, problem_costs, runs_of, solve_all
 from .._solvers.kernels import Gram
 from .._solvers.parallel import current_cancel_token
 from ..svm import KernelSVM, LinearSVM, OneClassSVM, fit_kernel_svm
@@ -118,7 +118,11 @@ class ClusterBackend(Backend):
         )
 
     def solve(
-        self, gram: Gram, batches: Sequence[Batch], options: Options, progress: ProgressMeter | None
+        self,
+        gram: Gram,
+        batches: Sequence[ProblemBatch],
+        options: Options,
+        progress: ProgressMeter | None,
     ) -> list[Solutions]:
         """Solve the largest problems here, on the remote kernel, and then the others as tasks."""
         if self._rows is None:
@@ -132,6 +136,7 @@ class ClusterBackend(Backend):
             solved = solve_all(gram, [part.batch() for part, _ in sharded], options, progress)
             for (part, merged), each in zip(sharded, solved, strict=True):
                 part.merge(part.pack(each), merged)
+                merged.timings.extend(each.timings)
         while whole:
             whole = self._solve_as_tasks(self._rows, whole, options, progress)
         return solutions
@@ -163,7 +168,7 @@ class ClusterBackend(Backend):
 
 def _divide(
     gram: Gram,
-    batches: Sequence[Batch],
+    batches: Sequence[ProblemBatch],
     solutions: Sequence[Solutions],
     workers: dict[str, int],
     can_shard: bool,

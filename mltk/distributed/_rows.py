@@ -126,8 +126,7 @@ class RemoteKernel(PythonKernel):
     """The `local` kernel, whose large products the workers compute within the same bounds."""
 
     def __init__(self, local: Kernel, rows: RemoteRows) -> None:
-        bounds = np.asarray(local.magnitude), np.asarray(local.roundoff), local.suits_float32
-        super().__init__(*bounds, local.entry_work)
+        super().__init__(local.bounds, local.entry_work)
         self._local, self._rows = local, rows
 
     def write_block(

@@ -100,7 +100,7 @@ def fit_kernel_svm(
     with progress_bar(type(estimator).__name__, unit, bool(estimator.verbose)) as bar:
         fit = replace(trainer, progress=bar, backend=backend or trainer.backend).fit(init)
     if estimator.verbose >= 2:
-        print(fit.timings, file=sys.stderr)
+        print(trainer.timings, file=sys.stderr)
     estimator.__dict__ = fitted_copy(estimator, data, trainer.task, fit).__dict__
     warn_if_uncertified(fit.report)
 

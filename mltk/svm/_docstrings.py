@@ -43,10 +43,11 @@ feature_names_in_ : ndarray of shape (n_features_in_,)
     "kernel_parameters": """
 kernel : str or callable, default="rbf"
     "linear" is ``x.z``, "poly" ``(gamma x.z + coef0)^degree``, "rbf" ``exp(-gamma |x - z|^2)``,
-    "sigmoid" ``tanh(gamma x.z + coef0)``, "laplacian" ``exp(-gamma sum(|x - z|))`` and "chi2",
-    for non-negative data, ``exp(-gamma sum((x - z)^2 / (x + z)))``. With "precomputed", X holds
-    kernel values, a column per training row. A callable takes two sequences of any objects and
-    returns their kernel matrix. It is called on blocks if the whole would exceed `cache_size`.
+    "sigmoid" ``tanh(gamma x.z + coef0)``, "laplacian" ``exp(-gamma sum(|x - z|))``, "chi2", for
+    non-negative data, ``exp(-gamma sum((x - z)^2 / (x + z)))`` and "tanimoto", for fingerprints,
+    ``x.z / (x.x + z.z - x.z)``. With "precomputed", X holds kernel values, a column per training
+    row. A callable takes two sequences of any objects and returns their kernel matrix. It is
+    called on blocks if the whole would exceed `cache_size`.
 degree : int, default=3
     Of the polynomial kernel.
 gamma : {"scale", "auto"} or float, default="scale"

@@ -64,7 +64,7 @@ def dense(A):
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("kernel", [*NAMED_KERNELS, linear_kernel])
+@pytest.mark.parametrize("kernel", [*sorted({*NAMED_KERNELS} - {"tanimoto"}), linear_kernel])
 @pytest.mark.parametrize("name", KERNEL_ESTIMATORS)
 def test_to_sklearn_and_back(name, kernel, sparse):
     model = fit(getattr(svm, name)(kernel=kernel, coef0=-0.2, tol=1e-4), sparse=sparse)

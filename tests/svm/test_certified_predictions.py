@@ -28,8 +28,13 @@ ORACLES = {
     "rbf": lambda m, x, z: np.exp(-m.gamma_ * ((x - z) ** 2).sum(-1)),
     "laplacian": lambda m, x, z: np.exp(-m.gamma_ * abs(x - z).sum(-1)),
     "chi2": lambda m, x, z: np.exp(-m.gamma_ * ((x - z) ** 2 / (x + z + (x + z == 0))).sum(-1)),
+    "tanimoto": lambda m, x, z: tanimoto((x * z).sum(-1), ((x - z) ** 2).sum(-1)),
 }
 exactly = np.frompyfunc(Fraction, 1, 1)
+
+
+def tanimoto(product, distance):
+    return 1 - distance / (distance + product + (distance == 0))
 
 
 def dot_products(X, Z):

@@ -128,3 +128,12 @@ def test_verbose_shows_the_violation_the_active_set_and_the_pairs(capsys):
     output = capsys.readouterr()
     assert not output.out
     assert all(part in output.err for part in ("3/3", "violation=", "active="))
+
+
+def test_verbose_2_gives_each_phases_share_of_the_time(capsys):
+    SVC(verbose=2).fit(*classes(1500))
+    rows = [line.split() for line in capsys.readouterr().err.splitlines() if line.endswith("%")]
+    shares = {row[0]: float(row[-1][:-1]) for row in rows}
+    assert 0 < shares.pop("serial") <= 100
+    assert {"prepare", "select", "blocks", "steps", "update", "certify"} < shares.keys()
+    assert sum(shares.values()) == pytest.approx(100, abs=0.6)

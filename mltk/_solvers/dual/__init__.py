@@ -20,13 +20,13 @@ from .formulations import (
     to_unit_margin,
 )
 from .parts import Part, PartSolutions
-from .problem import Batch, Options, Outcome, SavedProduct, Solutions
+from .problem import Options, Outcome, ProblemBatch, SavedProduct, Solutions
 from .solve import problem_costs, runs_of, solve_all
 from .timings import Timings
 
 __all__ = [
-    "Batch", "Options", "Outcome", "Part", "PartSolutions", "SavedProduct", "Solutions", "Timings",
-    "c_classification", "class_totals", "epsilon_regression", "largest_feasible_nu",
+    "Options", "Outcome", "Part", "PartSolutions", "ProblemBatch", "SavedProduct", "Solutions",
+    "Timings", "c_classification", "class_totals", "epsilon_regression", "largest_feasible_nu",
     "nu_classification", "nu_regression", "one_class", "problem_costs", "runs_of", "solve_all",
     "to_unit_margin",
 ]  # fmt: skip

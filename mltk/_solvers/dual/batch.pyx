@@ -1,4 +1,4 @@
-"""Solve a run of a `Batch`'s problems in one call, with one solver whose arrays are reused."""
+"""Solve a run of a batch's problems in one call, with one solver whose arrays are reused."""
 
 cimport cython
 
@@ -10,7 +10,7 @@ from .state.variables cimport SECOND_GROUP, Variables
 
 from ..kernels import CachedKernel, cache_bytes_for
 from . import gradient_reuse
-from .timings import SOLVER_PHASES
+from . import timings
 
 cdef double LARGEST_BOUND = 1e270  # stands in for an infinite C, and leaves room to add
 
@@ -60,8 +60,8 @@ cdef class BatchSolver:
             self._solve(problems, solver)
         finally:
             solver.block.release_matrix()
-        seconds = dict(zip(SOLVER_PHASES, solver.seconds))
-        self.solutions.timings.add(seconds, solver.most_serial_seconds, is_concurrent=True)
+        seconds = dict(zip(timings.SOLVER_PHASES, solver.seconds))
+        self.solutions.timings.append(timings.Timings(seconds, solver.most_serial_seconds))
         solver.report_solved(problems.shape[0])
 
     cdef _solve(self, const Py_ssize_t[::1] problems, Solver solver):

@@ -4,6 +4,7 @@ from .state.active_set cimport ActiveSet
 from .block.block cimport Block
 from .fallback cimport Fallback
 from .state.gradient cimport Gradient
+from .block.momentum cimport Momentum
 from .block.newton cimport Newton
 from .stopping cimport Stopping
 from .state.variables cimport Variables
@@ -20,6 +21,7 @@ cdef class Solver:
     cdef readonly Gradient gradient
     cdef WorkingSet working_set
     cdef Block block
+    cdef Momentum momentum
     cdef Newton newton
     cdef readonly Stopping stopping
     cdef readonly Fallback fallback

@@ -1,3 +1,5 @@
+from typing import final
+
 from ..kernels import Kernel
 from ..parallel import Worker
 from .fallback import Fallback
@@ -5,6 +7,7 @@ from .problem import Options, Resources
 from .state import ActiveSet, Gradient, Variables
 from .stopping import Stopping
 
+@final
 class Solver:
     variables: Variables
     active: ActiveSet

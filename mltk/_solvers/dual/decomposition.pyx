@@ -9,18 +9,19 @@ from .block.smo cimport optimise, relaxation_after
 from .state.greedy_start cimport rebuild_greedily
 
 from .. import costs
-from ..kernels import FLOAT64_SIZE
+from .. import kernels
 
 # These goals are in units of tol.
 cdef double ROUGH_GOAL = 100     # on a known support, before the other variables are updated
 cdef double FIRST_GOAL = 10      # for the first reconstruction, as in LIBSVM
 cdef double FLOAT32_GOAL = 0.9   # leaves room for float32 error, so the certificate rarely fails
+cdef double HARMLESS_ERROR = 20  # a bound below this leaves few gradients in doubt
 
 cdef double BLOCK_PROGRESS = 0.15  # the share of the violation that a block leaves
 cdef double BLOCK_OVERSHOOT = 0.8  # blocks end below tol, which avoids many tiny last rounds
 
 cdef Py_ssize_t STEPS_PER_MEMBER = 20  # this limits the time spent on one ill-conditioned block
-cdef Py_ssize_t MOST_IN_FLOAT64 = FLOAT64_SIZE
+cdef Py_ssize_t MOST_IN_FLOAT64 = kernels.FLOAT64_SIZE
 cdef double REPORT_WORK = costs.REPORT
 
 
@@ -37,16 +38,17 @@ cdef class Solver:
         self.gradient = Gradient(self.active, kernel, worker)
         self.working_set = WorkingSet(self.active, resources.max_block_size)
         self.block = Block(self.gradient, resources.budget)
-        self.newton = Newton(self.block)
+        self.momentum, self.newton = Momentum(self.block), Newton(self.block)
         self.stopping = Stopping(self.block, options)
         self.fallback = Fallback(self.stopping)
         self.shrinking, self.progress = options.shrinking, resources.progress
 
     cpdef void reset(self, double least_scale, double most_scale) noexcept nogil:
-        """Begin the problem that `variables` now holds. See `Batch.scale_range`."""
+        """Begin the problem that `variables` now holds. See `ProblemBatch.scale_range`."""
         self.active.restore()
         self.gradient.reset(
-            self.variables.size <= MOST_IN_FLOAT64 or not self.gradient.kernel.suits_float32
+            self.variables.size <= MOST_IN_FLOAT64 or not self.gradient.kernel.suits_float32,
+            HARMLESS_ERROR * self.stopping.tol,
         )
         self.working_set.reset()
         self.block.reset()
@@ -98,7 +100,7 @@ cdef class Solver:
         self.block.load(self.working_set)
         self.lap(BLOCKS)
         cdef Py_ssize_t n_steps = optimise(
-            self.block, self.newton, self.block_goal(), self.block_steps()
+            self.block, self.momentum, self.newton, self.block_goal(), self.block_steps()
         )
         self.block.commit()
         self.stopping.n_steps += n_steps
@@ -115,6 +117,8 @@ cdef class Solver:
             self.active.keep_only_nonzero()
         elif self.is_cold:
             rebuild_greedily(self.gradient)
+        if not self.gradient.squared_norm and self.gradient.kernel.sums_entries:
+            self.working_set.start_epoch()
         self.gradient.update()
         if not (self.variables.sums[0] or self.variables.sums[1] or self.gradient.objective() >= 0):
             self.gradient.return_to_zero()

@@ -13,8 +13,7 @@ import numpy as np
 from ..simd.dispatch cimport is_precise
 from .state.variables cimport FREE, SECOND_GROUP
 
-from .interior import LEAST_ROUND_WORK, LargeRound, State
-from .interior import MAX_ITERATIONS
+from . import interior
 
 # The first check comes after this much work, or so many products with the whole kernel if more.
 cdef double LEAST_WORK = 1e8, LEAST_PASSES = 3
@@ -23,8 +22,8 @@ cdef double NEAR_DECADES = 2  # the allowance shrinks within so many powers of t
 cdef double PAUSE = 0.05  # after a round, SMO steps take at least this share of its work
 cdef double RELUCTANCE_GROWTH = 4
 cdef double GOAL_SHARE = 0.5  # a round aims at this share of tol, which leaves room for rounding
-cdef double LEAST_ALLOWANCE = LEAST_ROUND_WORK
-cdef Py_ssize_t LEAST_STEPS = MAX_ITERATIONS  # each iteration counts as a step towards max_iter
+cdef double LEAST_ALLOWANCE = interior.LEAST_ROUND_WORK
+cdef Py_ssize_t LEAST_STEPS = interior.MAX_ITERATIONS  # an iteration counts towards max_iter
 
 # A forecast is capped at the work so far times n_free / FREE_PER_MULTIPLE, or times MOST_FORECAST.
 # With few free variables, the blocks' Newton steps often end a fit sooner than its rate suggests.
@@ -116,7 +115,7 @@ cdef class Fallback:
 
     def _find_move(self, double allowance):
         """Solve by a low-rank factor, or else by a dense one, if either is within the allowance."""
-        large_round = LargeRound(
+        large_round = interior.LargeRound(
             self.gradient.kernel, self.gradient.worker, self.block.budget,
             self._exact_state, self._goal_at,
         )
@@ -145,7 +144,7 @@ cdef class Fallback:
         variables = self.gradient.variables
         groups = np.asarray(variables.state) // SECOND_GROUP
         arrays = [variables.rows, variables.lower, variables.upper, variables.beta]
-        return State(
+        return interior.State(
             *[np.asarray(each)[:variables.size] for each in [*arrays, variables.gradient, groups]],
             np.array([self.active.threshold(0), self.active.threshold(1)]),
             self.stopping.tolerance_at(self.stopping.margin()),

@@ -1,9 +1,9 @@
-"""Each kind of SVM as a `Batch` of problems, on rows that all have weight."""
+"""Each kind of SVM as a `ProblemBatch` of problems, on rows that all have weight."""
 
 import numpy as np
 
 from ..arrays import Floats, Indices
-from .problem import ROUNDING, Batch, Outcome, Solutions
+from .problem import ROUNDING, Outcome, ProblemBatch, Solutions
 
 # The smallest decision values that are still resolved, as shares of the variables' sum (up to 1).
 LEAST_MARGIN = 1e-7
@@ -16,22 +16,22 @@ ONLY_PAIR = np.array([[0, 1]], dtype=np.intp)  # a single problem, whose second 
 
 def c_classification(
     rows: Indices, starts: Indices, pairs: Indices, weights: Floats, C: float | Floats
-) -> Batch:
+) -> ProblemBatch:
     """C-SVC between pairs of the classes rows[starts[c] : starts[c + 1]], with b = y * alpha."""
     n = len(pairs)
     costs, sums, scale_range = np.full(n, C, dtype=float), np.zeros((n, 1)), np.ones((n, 2))
-    return Batch(rows, np.ones(len(rows)), weights, starts, pairs, costs, sums, scale_range)
+    return ProblemBatch(rows, np.ones(len(rows)), weights, starts, pairs, costs, sums, scale_range)
 
 
 def nu_classification(
     rows: Indices, starts: Indices, pairs: Indices, weights: Floats, nu: float
-) -> Batch:
+) -> ProblemBatch:
     """nu-SVC: the nearest points of the classes' reduced hulls. Finish with `to_unit_margin`."""
     totals = class_totals(starts, weights)[pairs]
     half = np.minimum(nu * totals.sum(axis=1) / 2, totals.min(axis=1))
     ones, sums = np.ones(len(pairs)), np.column_stack([half, -half])
     scale_range = np.column_stack([LEAST_MARGIN * np.minimum(1, half), ones])
-    return Batch(rows, np.zeros(len(rows)), weights, starts, pairs, ones, sums, scale_range)
+    return ProblemBatch(rows, np.zeros(len(rows)), weights, starts, pairs, ones, sums, scale_range)
 
 
 def class_totals(starts: Indices, weights: Floats) -> Floats:
@@ -45,7 +45,7 @@ def largest_feasible_nu(totals: Floats) -> float:
     return float(2 * least / (least + most) * (1 + ROUNDING))
 
 
-def to_unit_margin(batch: Batch, solutions: Solutions) -> Floats:
+def to_unit_margin(batch: ProblemBatch, solutions: Solutions) -> Floats:
     """Turn nu-SVC's solutions into those of the C-SVCs with the same boundaries; return their C."""
     half, sizes = batch.sums[:, 0], np.diff(batch.starts)
     margin = (solutions.second_threshold - solutions.first_threshold) / 2
@@ -72,18 +72,18 @@ def to_unit_margin(batch: Batch, solutions: Solutions) -> Floats:
 
 def epsilon_regression(
     rows: Indices, y: Floats, weights: Floats, C: float, epsilon: float
-) -> Batch:
+) -> ProblemBatch:
     """epsilon-SVR. Each row has a variable that pushes the prediction up, then one for down."""
     return _regression(rows, y, weights, C, epsilon, [0.0])
 
 
-def nu_regression(rows: Indices, y: Floats, weights: Floats, C: float, nu: float) -> Batch:
+def nu_regression(rows: Indices, y: Floats, weights: Floats, C: float, nu: float) -> ProblemBatch:
     """nu-SVR: the tube's width is the multiplier of a second sum."""
     half = nu * C * float(weights.sum()) / 2
     return _regression(rows, y, weights, C, 0, [half, -half])
 
 
-def one_class(rows: Indices, weights: Floats, nu: float) -> Batch:
+def one_class(rows: Indices, weights: Floats, nu: float) -> ProblemBatch:
     """The point of the rows' reduced hull that is nearest to the origin."""
     total = nu * float(weights.sum())
     return _single(rows, np.zeros(len(rows)), weights, 1, [total], LEAST_OFFSET * min(1, total), 1)
@@ -91,7 +91,7 @@ def one_class(rows: Indices, weights: Floats, nu: float) -> Batch:
 
 def _regression(
     rows: Indices, y: Floats, weights: Floats, C: float, epsilon: float, sums: list[float]
-) -> Batch:
+) -> ProblemBatch:
     signs = np.array([1.0, -1.0])
     linear, bounds = (y[:, None] - epsilon * signs).ravel(), (weights[:, None] * signs).ravel()
     with np.errstate(over="ignore"):
@@ -101,7 +101,7 @@ def _regression(
 
 def _single(
     rows: Indices, linear: Floats, bounds: Floats, C: float, sums: list[float], *scale_range: float
-) -> Batch:
+) -> ProblemBatch:
     starts = np.array([0, len(rows), len(rows)], dtype=np.intp)
     costs, totals, scales = (np.array([each], dtype=float) for each in (C, sums, scale_range))
-    return Batch(rows, linear, bounds, starts, ONLY_PAIR, costs, totals, scales)
+    return ProblemBatch(rows, linear, bounds, starts, ONLY_PAIR, costs, totals, scales)

@@ -1,4 +1,4 @@
-"""Some problems of a `Batch`, in a compact form that another process can solve."""
+"""Some problems of a `ProblemBatch`, in a compact form that another process can solve."""
 
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..arrays import Floats, Indices
-from .problem import Batch, Solutions
+from .problem import ProblemBatch, Solutions
 
 
 class PartSolutions(NamedTuple):
@@ -20,11 +20,11 @@ class Part(NamedTuple):
     """The `problems` of a batch, as a batch of their own, with their own entries of its guess."""
 
     problems: Indices
-    bare_batch: Batch
+    bare_batch: ProblemBatch
     guess: Floats | None
 
     @classmethod
-    def of(cls, batch: Batch, problems: Indices) -> Self:
+    def of(cls, batch: ProblemBatch, problems: Indices) -> Self:
         """Select these problems."""
         bare = replace(
             batch,
@@ -40,7 +40,7 @@ class Part(NamedTuple):
             problems, bare, None if batch.guess is None else batch.guess.take(_entries(bare))
         )
 
-    def batch(self) -> Batch:
+    def batch(self) -> ProblemBatch:
         """A new batch to solve."""
         if self.guess is None:
             return self.bare_batch
@@ -58,7 +58,7 @@ class Part(NamedTuple):
         whole.table[:, self.problems] = own.table
 
 
-def _entries(batch: Batch) -> Indices:
+def _entries(batch: ProblemBatch) -> Indices:
     """Where the variables of the batch's problems lie in the flattened `Solutions.beta`."""
     own, against = batch.pairs.ravel(), (batch.pairs[:, ::-1] - [1, 0]).ravel()
     firsts, sizes = against * len(batch.rows) + batch.starts[own], np.diff(batch.starts)[own]

@@ -27,7 +27,7 @@ class SavedProduct(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Batch:
+class ProblemBatch:
     """Problems that share their variables: each takes those of two classes.
 
     The second class has the signs of `linear` and `bounds` reversed. With two sums, the variables
@@ -113,7 +113,7 @@ class Outcome(IntEnum):
 
 
 class Solutions(NamedTuple):
-    """Where the solver stopped on a `Batch`. Most fields are rows of `table`, one entry a problem.
+    """Where the solver stopped on a batch. Most fields are rows of `table`, one entry a problem.
 
     Attributes
     ----------
@@ -121,6 +121,8 @@ class Solutions(NamedTuple):
         Each variable's value in its problem with each other class, in class order.
     products
         K @ beta of the larger problems, if the batch asks for it.
+    timings
+        Those of each run of problems.
     first_threshold, second_threshold
         Per group, the gradient of its free variables, which is the multiplier of its sum.
     shift
@@ -133,7 +135,7 @@ class Solutions(NamedTuple):
 
     beta: Floats
     products: dict[int, SavedProduct]
-    timings: Timings
+    timings: list[Timings]
     table: Floats
     first_threshold: Floats
     second_threshold: Floats
@@ -147,12 +149,12 @@ class Solutions(NamedTuple):
     outcome: Floats
 
     @classmethod
-    def before_solving(cls, batch: Batch) -> Self:
+    def before_solving(cls, batch: ProblemBatch) -> Self:
         """Room for the results."""
         shape = len(batch.starts) - 2, len(batch.rows)
         table = np.zeros((len(cls._fields) - 4, len(batch.pairs)))
         beta = np.zeros(shape) if batch.guess is None else batch.guess
-        return cls(beta, {}, Timings(), table, *table)
+        return cls(beta, {}, [], table, *table)
 
     @property
     def intercept(self) -> Floats:

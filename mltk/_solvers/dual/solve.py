@@ -12,7 +12,7 @@ from ..kernels import Gram, cache_bytes_for
 from ..parallel import MemoryBudget, run_jobs, useful_threads
 from ..reporting import ProgressMeter
 from .batch import BatchSolver
-from .problem import Batch, Options, Resources, Solutions
+from .problem import Options, ProblemBatch, Resources, Solutions
 
 ENTRY_BYTES = 8
 MAX_BLOCK_SIZE = 2048
@@ -20,7 +20,10 @@ RUNS_PER_THREAD = 16
 
 
 def solve_all(
-    gram: Gram, batches: Sequence[Batch], options: Options, progress: ProgressMeter | None = None
+    gram: Gram,
+    batches: Sequence[ProblemBatch],
+    options: Options,
+    progress: ProgressMeter | None = None,
 ) -> list[Solutions]:
     """Solve every problem, from the largest to the smallest."""
     sizes = [batch.sizes for batch in batches]
@@ -41,7 +44,7 @@ def solve_all(
     return solutions
 
 
-def problem_costs(gram: Gram, batch: Batch) -> Floats:
+def problem_costs(gram: Gram, batch: ProblemBatch) -> Floats:
     """Roughly, what each problem costs."""
     sizes = batch.sizes.astype(float)
     return np.asarray(sizes * (sizes * gram.centred.entry_work + costs.SOLVE_VARIABLE))

@@ -19,7 +19,7 @@ cdef class Stopping:
     cdef double gain_at_progress
     cdef int n_gains                 # the renewals of patience since the violation last halved
     cdef bint has_budget             # only nu-SVC has one
-    cdef double budget_end           # the effort from which tol is enough; infinite until tol is met
+    cdef double budget_end           # the effort from which tol is enough, once tol is met
     cdef double extension            # what the budget may still grow by
 
     cdef void reset(self, double least_scale, double most_scale) noexcept nogil

@@ -1,29 +1,30 @@
 """Where a fit's time goes. Only reports read these clocks, so they never change a result."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 # `decomposition.pxd` numbers these in the same order.
 SOLVER_PHASES = "select", "blocks", "steps", "update", "reconstruct", "certify", "interior"
 
 
+@dataclass
 class Timings:
     """The seconds of each phase, summed over the problems, and the `serial` ones among them.
 
-    Serial seconds are those in which only one thread can work. Problems run side by side, so only
-    the longest serial time among them counts.
+    Serial seconds are those in which only one thread can work.
     """
 
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = {}
-        self.serial = 0.0
+    seconds: dict[str, float] = field(default_factory=dict)
+    serial: float = 0.0
 
-    def add(self, seconds: Mapping[str, float], serial: float, *, is_concurrent: bool) -> None:
-        """Count work that ran beside the work so far, or else after it."""
-        for name, each in seconds.items():
-            self.seconds[name] = self.seconds.get(name, 0) + each
-        self.serial = max(self.serial, serial) if is_concurrent else self.serial + serial
+    def add_concurrent(self, others: Sequence["Timings"]) -> None:
+        """Count work that followed, side by side. Only its longest serial time counts."""
+        for other in others:
+            for name, seconds in other.seconds.items():
+                self.seconds[name] = self.seconds.get(name, 0) + seconds
+        self.serial += max((other.serial for other in others), default=0)
 
     @contextmanager
     def serial_phase(self, name: str) -> Iterator[None]:
@@ -31,7 +32,7 @@ class Timings:
         start = time.perf_counter()
         yield
         elapsed = time.perf_counter() - start
-        self.add({name: elapsed}, elapsed, is_concurrent=False)
+        self.add_concurrent([Timings({name: elapsed}, elapsed)])
 
     def __str__(self) -> str:
         total = sum(self.seconds.values())

@@ -78,6 +78,7 @@ def choose(
             narrow_X,
             narrow_Z,
             works[layout],
+            is_for_training,
             uses_float32,
             lambda lattice: [each.integers(lattice) for each in sides],
         )

@@ -1,9 +1,10 @@
 """Rigorous bounds on the rounding error of the tiles, in units of roundoff.
 
 They let the certificate skip the variables that no float32 error could make a violator. Points are
-the scaled ones of the tiles; n counts a point's non-zeros.
+the scaled ones of the tiles; n counts the roundings of a sum over a point's features.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ FUNCTION_ROUNDINGS = 8
 # A weight takes 1 to convert and 1 to multiply. The sum takes 4 over a tile's eight vectors, which
 # form two chains, 16 over the tiles of a slab and 4 across the lanes. 2 are spare.
 SUM_ROUNDINGS = 28
+# Kernel values below 2^-64, and products below 2^-126 of the largest weight, are lost.
+UNDERFLOW = 2.0**-36
 FLOAT32_ROUNDOFF = 2.0**-24
 # The bounds are first-order in the argument's error e. Up to this e, the higher orders of
 # exp(e) - 1 add less than a tenth, which SECOND_ORDER covers.
@@ -43,12 +46,33 @@ class TileForm(NamedTuple):
     offset: float = 0.0
 
 
+class RelativeBounds(NamedTuple):
+    """A bound that follows the kernel's values, and so is far smaller where most of them are.
+
+    In float32, the computed K[i, j] * w is within
+    unit roundoff * (roundoff[i] * K[i, j] + floor[i]) * factor[j] * |w|  of the true one.
+    K[i, j] is the computed value, so one more row of weights in a product sums this bound.
+    """
+
+    roundoff: Floats
+    floor: Floats
+    factor: Floats
+
+
 class ErrorBounds(NamedTuple):
     """The attributes of a `Kernel` that bound its rounding. That class defines them."""
 
     magnitude: Floats
     roundoff: Floats
     suits_float32: bool
+    relative: RelativeBounds | None = None
+
+    def between(self, n_targets: int, n_sources: int) -> "ErrorBounds":
+        """The bounds between the first and the last of the points."""
+        targets, sources, own = slice(n_targets), slice(-n_sources, None), self.relative
+        if own is not None:
+            own = RelativeBounds(own.roundoff[targets], own.floor[targets], own.factor[sources])
+        return ErrorBounds(self.magnitude[sources], self.roundoff[targets], self.suits_float32, own)
 
 
 def rbf_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
@@ -56,14 +80,24 @@ def rbf_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
 
     With r = |x - z|, we have |z| <= |x| + r, so (|x|^2 + |z|^2) / 2 <= |x|^2 + |x| r + r^2 / 2.
     Times 2^t, r is at most 1 / sqrt(e ln 2) < 0.73, and r^2 / 2 at most 1 / (e ln 2) < 0.54.
+
+    The errors of t, of the function and of the sum are all proportional to 2^t. For the relative
+    bound, |x|^2 + |z|^2 <= (|x|^2 + m) * max(1, |z|^2 / m) with any m > 0, and m is the mean.
     """
     roundings = n + ARGUMENT_ROUNDINGS
-    worst_product = squared_norms + 0.73 * np.sqrt(squared_norms) + 0.54
-    roundoff = (
-        SECOND_ORDER * np.log(2) * roundings * worst_product + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
-    )
+    slope, rest = SECOND_ORDER * math.log(2) * roundings, FUNCTION_ROUNDINGS + SUM_ROUNDINGS
+    roundoff = slope * (squared_norms + 0.73 * np.sqrt(squared_norms) + 0.54) + rest
     argument_error = FLOAT32_ROUNDOFF * roundings.max() * squared_norms.max()
-    return ErrorBounds(np.ones(len(n)), roundoff, bool(argument_error < LARGEST_ARGUMENT_ERROR))
+    bounds = ErrorBounds(np.ones(len(n)), roundoff, bool(argument_error < LARGEST_ARGUMENT_ERROR))
+    if len(n) <= FLOAT64_SIZE or not bounds.suits_float32:
+        return bounds
+    mean = squared_norms.mean() + FLOAT32_ROUNDOFF
+    relative = RelativeBounds(
+        slope * (squared_norms + mean) / 2 + rest,
+        np.full(len(n), UNDERFLOW),
+        np.maximum(1, squared_norms / mean),
+    )
+    return bounds._replace(relative=relative)
 
 
 def distance_bounds(norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
@@ -112,6 +146,18 @@ def tanh_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds
     argument_error = (n + ARGUMENT_ROUNDINGS) * np.sqrt(sizes * sizes.max())
     roundoff = SECOND_ORDER * argument_error + FUNCTION_ROUNDINGS + SUM_ROUNDINGS
     return ErrorBounds(np.ones(len(n)), roundoff, _is_moderate(sizes))
+
+
+def tanimoto_bounds(squared_norms: Floats, n: Floats, form: TileForm) -> ErrorBounds:
+    """Bound (h + t) / (h - t), where h = (|x|^2 + |z|^2) / 2 and t = x.z - h errs by (n + 6) * h.
+
+    h takes 2 roundings. The denominator is at least h and the ratio at most 1 in size, so the ratio
+    passes on twice their relative errors. Its two sums and its division add 3.
+    """
+    roundings = 2 * (n + ARGUMENT_ROUNDINGS + 2)
+    suits_float32 = FLOAT32_ROUNDOFF * roundings.max() < LARGEST_ARGUMENT_ERROR
+    roundoff = SECOND_ORDER * roundings + 3 + SUM_ROUNDINGS
+    return ErrorBounds(np.ones(len(n)), roundoff, suits_float32 and _is_moderate(squared_norms))
 
 
 def stored_bounds(magnitude: Floats, asymmetry: float = 0.0) -> ErrorBounds:

@@ -18,6 +18,7 @@ from .error_bounds import (
     power_bounds,
     rbf_bounds,
     tanh_bounds,
+    tanimoto_bounds,
 )
 
 
@@ -32,7 +33,7 @@ class KernelDefinition(NamedTuple):
         Its name in those files, or None if they cannot hold it.
     measure
         What it is a function of: a dot "product", a squared Euclidean "distance", the "manhattan"
-        or the "chi2" distance, or values "given" by users.
+        or the "chi2" distance, the "tanimoto" similarity, or values "given" by users.
     formula
         Its values for such measures, in NumPy.
     tile_form, error_bounds
@@ -105,6 +106,13 @@ KERNELS = {
     ),
     "laplacian": _decay_with("manhattan"),
     "chi2": _decay_with("chi2"),
+    "tanimoto": KernelDefinition(
+        (),
+        None,
+        "tanimoto",
+        tile_form=lambda k: TileForm(1.0, "tanimoto", 1),
+        error_bounds=tanimoto_bounds,
+    ),
     "precomputed": KernelDefinition((), "precomputed", "given"),
     "callable": KernelDefinition((), None, "given"),
 }

@@ -16,11 +16,13 @@ cdef double pack_weights(
 cdef class Kernel:
     cdef readonly Py_ssize_t n_targets, n_sources
     cdef readonly const double[::1] magnitude, roundoff
+    cdef readonly object bounds
     cdef readonly bint suits_float32
     cdef readonly Py_ssize_t entry_work, precise_entry_work
     cdef readonly bint sums_entries, computes_products
 
-    cdef void declare_like(self, Kernel other) noexcept
+    cdef declare_bounds(self, bounds)
+    cdef declare_like(self, Kernel other)
     cdef void reset(self, Indices rows) noexcept nogil
     cdef int fill(
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,

@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
 from ..parallel import Worker
+from .error_bounds import ErrorBounds
 
 class Kernel:
     n_targets: int
@@ -10,6 +11,7 @@ class Kernel:
     magnitude: memoryview[float]
     roundoff: memoryview[float]
     suits_float32: bool
+    bounds: ErrorBounds
     entry_work: int
     precise_entry_work: int
     sums_entries: bool

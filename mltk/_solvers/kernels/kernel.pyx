@@ -54,6 +54,7 @@ cdef class Kernel:
     |K[i, j]| <= magnitude[i] * magnitude[j]. It also declares:
 
     suits_float32       Whether those bounds hold in float32.
+    bounds              All three together, and any `RelativeBounds`.
     entry_work          What one entry costs, in the unit of `costs`,
     precise_entry_work  and what it costs in float64.
     sums_entries        Whether a product takes every entry. The linear kernel's takes none.
@@ -61,11 +62,18 @@ cdef class Kernel:
                         sharing them among machines, would save that work.
     """
 
-    cdef void declare_like(self, Kernel other) noexcept:
+    cdef declare_bounds(self, bounds):
+        """Take these `ErrorBounds`, if there are any."""
+        self.bounds = bounds
+        if bounds is not None:
+            self.magnitude, self.roundoff = bounds.magnitude, bounds.roundoff
+            self.suits_float32 = bounds.suits_float32
+
+    cdef declare_like(self, Kernel other):
         """Take the shape, the costs and the bounds of a kernel that this one wraps."""
+        self.declare_bounds(other.bounds)
         self.n_targets, self.n_sources = other.n_targets, other.n_sources
-        self.magnitude, self.roundoff = other.magnitude, other.roundoff
-        self.suits_float32, self.sums_entries = other.suits_float32, other.sums_entries
+        self.sums_entries = other.sums_entries
         self.entry_work, self.precise_entry_work = other.entry_work, other.precise_entry_work
 
     cdef void reset(self, Indices rows) noexcept nogil:

@@ -24,7 +24,15 @@ from .error_bounds import ErrorBounds, refuse_overflow, stored_bounds
 from .functions import KernelFunction
 from .held import CallableKernel, StoredKernel, given_kernel
 from .kernel import Kernel
-from .tiled import Layout, LinearKernel, TiledKernel, Tiler, compute_matrix, make_points
+from .tiled import (
+    Layout,
+    LinearKernel,
+    TiledKernel,
+    Tiler,
+    compute_matrix,
+    make_points,
+    sum_roundings,
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class KernelPlan:
     is_stored
         Whether the whole matrix is computed at once, or was given.
     is_for_training
-        Whether the same targets serve many products, and so are worth converting beforehand.
+        Whether the same targets serve many products, so that nearly full rows are worth making dense.
     has_bounds
         Whether kernels bound their rounding, which any use of float32 needs.
     features, centre, layout
@@ -66,16 +74,11 @@ class KernelPlan:
             return given_kernel(K, "The kernel's result", n_threads)
         if function.definition.is_given:
             return given_kernel(X, "Input X", n_threads)
-        targets, sources = self.sides(X, Z)
-        kernel = self.tiled(targets, sources)
-        if self.is_stored:
-            matrix = run_job(partial(compute_matrix, kernel), n_threads, self.storing_work(kernel))
-            return StoredKernel(matrix, *stored_bounds(np.asarray(kernel.magnitude)))
-        has_float_products = kernel.sums_entries and not (self.is_binary or self.integers)
-        may_use_float32 = kernel.suits_float32 or not self.has_bounds
-        if self.is_for_training and has_float_products and may_use_float32:
-            targets.points.keep_rounded()
-        return kernel
+        kernel = self.tiled(*self.sides(X, Z))
+        if not self.is_stored:
+            return kernel
+        matrix = run_job(partial(compute_matrix, kernel), n_threads, self.storing_work(kernel))
+        return StoredKernel(matrix, stored_bounds(kernel.bounds.magnitude))
 
     def for_products(self) -> Self:
         """The plan for some of the same rows, whose products are within the bounds of all."""
@@ -106,13 +109,14 @@ class KernelPlan:
             rounded = targets.integers(lattice), sources.integers(lattice)
             tiler = IntegerTiler(tiler, *rounded, is_exact, work)
         kind = LinearKernel if definition.is_linear and self.is_for_training else TiledKernel
-        return kind(tiler, *self.bounds(targets, sources)) if self.has_bounds else kind(tiler)
+        return kind(tiler, self.bounds(targets, sources) if self.has_bounds else None)
 
     def bounds(self, targets: "Side", sources: "Side") -> ErrorBounds:
         """The sources' magnitude and the targets' roundoff."""
         sides, definition = list(dict.fromkeys([targets, sources])), self.function.definition
         norms = np.concatenate([each.points.norms for each in sides])
         counts = np.concatenate([each.points.nonzero_counts for each in sides], dtype=float)
+        counts = sum_roundings(self.layout, len(self.centre), counts)
         with np.errstate(over="ignore", invalid="ignore"):
             bounds = definition.error_bounds(norms, counts, definition.tile_form(self.function))
             if self.is_for_training:
@@ -120,8 +124,7 @@ class KernelPlan:
         if self.integers:
             rounded = [each.integers(self.integers.lattice) for each in sides]
             bounds = integer_bounds(bounds, rounded)
-        magnitude = bounds.magnitude[-sources.X.shape[0] :]
-        return ErrorBounds(magnitude, bounds.roundoff[: targets.X.shape[0]], bounds.suits_float32)
+        return bounds.between(targets.X.shape[0], sources.X.shape[0])
 
     def storing_work(self, kernel: Kernel) -> float:
         """Dense points need one triangle in float64, unless cheaper tiles give both."""

@@ -1,7 +1,5 @@
-from ..arrays import Floats
+from .error_bounds import ErrorBounds
 from .kernel import Kernel
 
 class PythonKernel(Kernel):
-    def __init__(
-        self, magnitude: Floats, roundoff: Floats, suits_float32: bool, entry_work: int
-    ) -> None: ...
+    def __init__(self, bounds: ErrorBounds, entry_work: int) -> None: ...

@@ -20,9 +20,9 @@ cdef class PythonKernel(Kernel):
     While they run, they must call `worker.poll`, which raises if the fit should stop.
     """
 
-    def __init__(self, magnitude, roundoff, bint suits_float32, Py_ssize_t entry_work):
-        self.magnitude, self.roundoff, self.suits_float32 = magnitude, roundoff, suits_float32
-        self.n_targets = self.n_sources = len(magnitude)
+    def __init__(self, bounds, Py_ssize_t entry_work):
+        self.declare_bounds(bounds)
+        self.n_targets = self.n_sources = len(bounds.magnitude)
         self.entry_work = self.precise_entry_work = entry_work
         self.sums_entries = True
 

@@ -3,10 +3,12 @@
 Pairs run (0, 1), (0, 2), ..., (1, 2), ..., and a pair's first class is its positive one.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..arrays import Floats, Indices
-from .model import Model
+from .model import Model, pairs_of_classes
 from .one_vs_one import count_votes, coupled_probabilities, summed_margins
 
 
@@ -46,3 +48,16 @@ def probabilities(model: Model, values: Floats) -> Floats:
         order = np.arange(model.n_classes)
         order = order if model.has_weight is None else order[model.has_weight]
     return coupled_probabilities(values, model.sigmoids, order, model.n_classes)
+
+
+def add_up(sums: Sequence[Floats]) -> Floats:
+    """The total of each pair, from each class's (n_rows, n_classes - 1) sums."""
+    if len(sums) == 1:
+        return sums[0].T
+    totals = np.empty((len(sums) * (len(sums) - 1) // 2, len(sums[0])))
+    first_pair = 0
+    for label, (pairs, part) in enumerate(zip(pairs_of_classes(len(sums)), sums, strict=True)):
+        totals[pairs[:label]] += part.T[:label]
+        totals[first_pair : first_pair + len(pairs) - label] = part.T[label:]
+        first_pair += len(pairs) - label
+    return totals

@@ -1,6 +1,6 @@
 """A model's decision values on new rows, as arrays of shape (n_functions, n_rows)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .. import costs
 from ..arrays import Floats, Indices, Matrix, count_rows
 from ..kernels import FOR_LABELS, FOR_VALUES, choose
-from ..parallel import Worker, run_job
+from ..parallel import Worker, run_job, run_jobs, useful_threads
 from ..rows import (
     WIDE,
     centre_of,
@@ -22,10 +22,12 @@ from ..rows import (
     without_unused_features,
 )
 from . import screening
-from .model import Model, pairs_of_classes, weight_vectors, without_offset
+from .model import Model, weight_vectors, without_offset
+from .multiclass import add_up
 from .one_vs_one import pair_sums
 
 BATCH_VALUES = 1 << 21  # so many decision values, or given kernel values, are in memory at once
+CHUNK_VALUES = 350_000  # each thread adds up so many by itself, while they are in its cache
 LEAST_BATCH = 8  # a batch has a multiple of this many rows
 FEW_ROWS = 4  # tiles repay their set-up only beyond this many rows
 PANEL = 32  # the tiles pad their sources to this many
@@ -94,7 +96,7 @@ def _expansion(model: Model, X: Matrix, n_threads: int | None, for_labels: bool)
         coef, runs = model.coef, model.runs if len(model.intercept) > 1 else [slice(None)]
         X, Z = without_unused_features(X, Z)
         parts = [Z] if len(runs) == 1 else [Z[run] for run in runs]
-        return _add_up([X @ (z.T @ coef[:, run].T) for z, run in zip(parts, runs, strict=True)])
+        return add_up([X @ (z.T @ coef[:, run].T) for z, run in zip(parts, runs, strict=True)])
     return _by_tiles(model, X, Z, n_threads, has_small_classes, for_labels)
 
 
@@ -124,21 +126,29 @@ def _by_tiles(
     is_large = n_rows >= screening.LEAST_ROWS and _work(X, Z) >= max(costs.SET_UP_SCREENING, checks)
     screens = for_labels and is_large and not has_small_classes
     kernel = choose(model.function, X, FOR_LABELS if screens else FOR_VALUES, Z).build(X, Z)
-    rows, columns = np.arange(n_rows), np.arange(n_vectors)
+    work, columns = n_rows * n_vectors * kernel.entry_work, np.arange(n_vectors)
+    if has_small_classes:
+        block = partial(kernel.block, rows=np.arange(n_rows), columns=columns)
+        return _weigh(model, run_job(block, n_threads, work))
     runs = model.runs if len(model.intercept) > 1 else [slice(None)]
 
-    def job(worker: Worker) -> Floats:
-        def sums_of(targets: Indices, precise: bool) -> Floats:
-            parts = ((columns[run], model.coef[:, run].copy()) for run in runs)
-            return _add_up([kernel.matmul(worker, targets, *part, precise) for part in parts])
+    def products(worker: Worker, coef: Floats, rows: Indices, precise: bool) -> list[Floats]:
+        parts = ((columns[run], coef[:, run].copy()) for run in runs)
+        return [kernel.matmul(worker, rows, *part, precise) for part in parts]
 
-        if screens:
-            return screening.screened_sums(model, kernel, sums_of)
-        if has_small_classes:
-            return _weigh(model, kernel.block(worker, rows, columns=columns))
-        return sums_of(rows, True)
+    screen = None
+    if screens and kernel.suits_float32 and kernel.entry_work < kernel.precise_entry_work:
+        trial, trial_work = screening.Screen(model, kernel), work * screening.TRIAL_ROWS / n_rows
+        if run_job(lambda each: trial.pays(partial(products, each), n_rows), n_threads, trial_work):
+            screen = trial
 
-    return run_job(job, n_threads, n_rows * n_vectors * kernel.entry_work)
+    def sums(rows: Indices, worker: Worker) -> Floats:
+        if screen is None:
+            return add_up(products(worker, model.coef, rows, True))
+        return screen.sums(partial(products, worker), rows)
+
+    chunks = np.array_split(np.arange(n_rows), 1 + n_rows * len(model.intercept) // CHUNK_VALUES)
+    return np.hstack(run_jobs(sums, chunks, useful_threads(n_threads, work)))
 
 
 def _weigh(model: Model, K: NDArray[np.floating]) -> Floats:
@@ -164,16 +174,3 @@ def _support_columns(model: Model, K: Floats) -> Floats:
             f"{model.support.max() + 1}."
         )
     return K[:, model.support]
-
-
-def _add_up(sums: Sequence[Floats]) -> Floats:
-    """The total of each pair, from each class's (n_rows, n_classes - 1) sums."""
-    if len(sums) == 1:
-        return sums[0].T
-    totals = np.empty((len(sums) * (len(sums) - 1) // 2, len(sums[0])))
-    first_pair = 0
-    for label, (pairs, part) in enumerate(zip(pairs_of_classes(len(sums)), sums, strict=True)):
-        totals[pairs[:label]] += part.T[:label]
-        totals[first_pair : first_pair + len(pairs) - label] = part.T[label:]
-        first_pair += len(pairs) - label
-    return totals

@@ -1,6 +1,7 @@
 """A label needs only the signs of decision values, which float32 settles for most rows."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,10 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Indices
 from ..kernels import FLOAT32_ROUNDOFF, Kernel
 from .model import Model, pairs_of_classes
-from .multiclass import winners
+from .multiclass import add_up, winners
+
+# Given coefficients, some of the kernel's targets and whether to use float64: each class's sums.
+Products: TypeAlias = Callable[[Floats, Indices, bool], list[Floats]]
 
 LEAST_ROWS = 512
 TRIAL_ROWS = 96
@@ -17,36 +21,43 @@ LEAST_SETTLED_SHARE = 0.6
 MARGIN = 1.001  # this factor on float32's bound covers the error of float64 too
 
 
-def screened_sums(
-    model: Model, kernel: Kernel, sums_of: Callable[[Indices, bool], Floats]
-) -> Floats:
-    """Decision values without their intercepts, only as accurate as the labels need.
+class Screen:
+    """Decision values without their intercepts, only as accurate as the labels need."""
 
-    `sums_of(rows, precise)` computes them for some of the kernel's targets.
-    """
-    rows = np.arange(kernel.n_targets)
-    if not (kernel.suits_float32 and kernel.entry_work < kernel.precise_entry_work):
-        return sums_of(rows, True)
-    weights = abs(model.coef_by_function()) @ np.asarray(kernel.magnitude)
-    roundoff = MARGIN * FLOAT32_ROUNDOFF * np.asarray(kernel.roundoff)
+    def __init__(self, model: Model, kernel: Kernel) -> None:
+        self._model, self._bounds, self._coef = model, kernel.bounds, model.coef
+        self._weights = abs(model.coef_by_function()) @ kernel.bounds.magnitude
+        if relative := kernel.bounds.relative:
+            self._coef = np.vstack([model.coef, abs(model.coef).max(axis=0) * relative.factor])
 
-    trial = np.arange(0, len(rows), max(1, len(rows) // TRIAL_ROWS))
-    is_settled = _is_settled(model, sums_of(trial, False), weights, roundoff[trial])
-    if is_settled.mean() < LEAST_SETTLED_SHARE:
-        return sums_of(rows, True)
-    sums = sums_of(rows, False)
-    unsettled = np.flatnonzero(~_is_settled(model, sums, weights, roundoff))
-    sums[:, unsettled] = sums_of(unsettled, True)
-    return sums
+    def pays(self, products: Products, n_rows: int) -> bool:
+        """Whether float32 settles enough of a few rows."""
+        trial = np.arange(0, n_rows, max(1, n_rows // TRIAL_ROWS))
+        return bool(self._rough_sums(products, trial)[1].mean() >= LEAST_SETTLED_SHARE)
 
+    def sums(self, products: Products, rows: Indices) -> Floats:
+        """The (n_functions, n_rows) values."""
+        sums, is_settled = self._rough_sums(products, rows)
+        if not is_settled.all():
+            sums[:, ~is_settled] = add_up(products(self._model.coef, rows[~is_settled], True))
+        return sums
 
-def _is_settled(model: Model, sums: Floats, weights: Floats, roundoff: Floats) -> NDArray[np.bool_]:
-    """Whether one class wins all its pairs, when a sum may err by weights[pair] * roundoff[row]."""
-    values = sums + model.intercept[:, None]
-    if len(values) == 1:
-        return np.asarray(abs(values[0]) > weights[0] * roundoff)
-    winner = winners(model, values)
-    pairs = pairs_of_classes(model.n_classes)[winner].T
-    signs = np.where(np.arange(len(pairs))[:, None] < winner, -1, 1)
-    leads = signs * np.take_along_axis(values, pairs, axis=0)
-    return np.asarray((leads > weights[pairs] * roundoff).all(axis=0))
+    def _rough_sums(self, products: Products, rows: Indices) -> tuple[Floats, NDArray[np.bool_]]:
+        """The float32 sums, and whether one class wins all its pairs by more than their errors."""
+        model, parts = self._model, products(self._coef, rows, False)
+        sums = add_up([part[:, : len(model.coef)] for part in parts])
+        values, sizes = sums + model.intercept[:, None], np.array([part[:, -1] for part in parts])
+        if len(values) == 1:
+            leads, weights = abs(values), self._weights[:, None]
+        else:
+            winner = winners(model, values)
+            pairs = pairs_of_classes(model.n_classes)[winner].T
+            is_second = np.arange(len(pairs))[:, None] < winner
+            leads = np.where(is_second, -1, 1) * np.take_along_axis(values, pairs, axis=0)
+            own = np.take_along_axis(sizes, winner[None], axis=0)
+            weights, sizes = self._weights[pairs], own + np.where(is_second, sizes[:-1], sizes[1:])
+        errors = weights * self._bounds.roundoff[rows]
+        if relative := self._bounds.relative:
+            floor = relative.floor[rows] * self._coef[-1].sum()
+            errors = np.minimum(errors, relative.roundoff[rows] * sizes + floor)
+        return sums, (leads > MARGIN * FLOAT32_ROUNDOFF * errors).all(axis=0)

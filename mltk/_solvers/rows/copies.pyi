@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Matrix
+from ..arrays import Floats, Indices, Matrix
 
-def row_hashes(X: Matrix, n_values: int = -1) -> NDArray[np.uint64]: ...
+def row_hashes(X: Matrix, rows: Indices | None = None) -> NDArray[np.uint64]: ...
+def first_copies(X: Matrix, rows: Indices, y: Floats) -> Indices: ...

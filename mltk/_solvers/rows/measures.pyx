@@ -22,6 +22,7 @@ from .views cimport (
 )
 
 from .sparse import without_unused_features
+from .views import distances_from_constant
 
 cdef enum:
     SLOTS_PER_VALUE = 64     # so few slots are taken that nearly every search ends at the first
@@ -35,6 +36,12 @@ cdef struct Lookup:          # one row's values, by feature
 
 def measures_between(X, Z, str name):
     """A `KernelDefinition.measure` between a few rows X and the rows of Z."""
+    if name == "tanimoto":
+        products = measures_between(X, Z, "product")
+        norms, other_norms = [distances_from_constant(each, 0, "distance") for each in (X, Z)]
+        unions = norms[:, None] + other_norms - products
+        unions[np.isinf(unions)] = np.nan  # dividing would hide the overflow
+        return np.divide(products, unions, out=np.ones_like(unions), where=unions != 0)
     if X.shape[1] > INT_MAX:  # a `Row` numbers its features with ints
         X, Z = without_unused_features(X, Z)
     cdef list owners = []

@@ -36,7 +36,9 @@ cdef Matrix view_of(X, list owners) except *:
 
 
 cdef Measure measure_named(str name) except *:
-    return {"product": PRODUCT, "distance": EUCLIDEAN, "manhattan": MANHATTAN, "chi2": CHI2}[name]
+    """Tanimoto's similarity follows from the Euclidean distance and the two rows' norms."""
+    distances = {"distance": EUCLIDEAN, "tanimoto": EUCLIDEAN, "manhattan": MANHATTAN, "chi2": CHI2}
+    return PRODUCT if name == "product" else distances[name]
 
 
 cdef double merged_measure(Measure measure, Row x, Row z, double scale) noexcept nogil:

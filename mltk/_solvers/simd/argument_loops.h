@@ -61,12 +61,22 @@ INLINE void dense_sums(int n_vectors, Measure measure, Tile tile, const TileRow 
     for (ptrdiff_t row = 0; row < tile.n_rows; row += DENSE_ROWS) {
         const real *z = panels + column * n_features, *x[DENSE_ROWS];
         vector sums[DENSE_ROWS][DENSE_VECTORS];
+        real so_far[DENSE_ROWS][DENSE_WIDTH];
         EACH(r, DENSE_ROWS) x[r] = rows[row + r].values;
-        EACH(r, DENSE_ROWS) EACH(v, n_vectors) sums[r][v] = splat(0);
-        for (ptrdiff_t feature = 0; feature < n_features; feature++, z += DENSE_WIDTH) {
-            EACH(r, DENSE_ROWS) EACH(v, n_vectors) {
-                sums[r][v] += measure_term(measure, splat(x[r][feature]), load(z + v * LANES));
+        for (ptrdiff_t first = 0;; first += SUM_FEATURES) {
+            const int is_last = first + SUM_FEATURES >= n_features;
+            const ptrdiff_t stop = is_last ? n_features : first + SUM_FEATURES;
+            EACH(r, DENSE_ROWS) EACH(v, n_vectors) sums[r][v] = splat(0);
+            for (ptrdiff_t feature = first; feature < stop; feature++, z += DENSE_WIDTH) {
+                EACH(r, DENSE_ROWS) EACH(v, n_vectors) {
+                    sums[r][v] += measure_term(measure, splat(x[r][feature]), load(z + v * LANES));
+                }
             }
+            if (first) {
+                EACH(r, DENSE_ROWS) EACH(v, n_vectors) sums[r][v] += load(so_far[r] + v * LANES);
+            }
+            if (is_last) break;
+            EACH(r, DENSE_ROWS) EACH(v, n_vectors) store(so_far[r] + v * LANES, sums[r][v]);
         }
         EACH(r, DENSE_ROWS) EACH(v, n_vectors) {
             store_argument(&tile, row + r, column + v * LANES, factor * sums[r][v]);
@@ -112,6 +122,20 @@ static void sparse_arguments(const Tile *tile, Measure measure, const TileRow *r
         FOR_TILE_MEASURE(measure, sparse_sums, TILE_VECTORS, *tile, rows, panel)
     } else {
         FOR_TILE_MEASURE(measure, sparse_sums, HALF_TILE_VECTORS, *tile, rows, panel)
+    }
+}
+
+/* Turn t = x . z - h, where the terms add up to -h, into Tanimoto's (h + t) / (h - t). */
+static void divide_by_union(const Tile *tile) {
+    const real *row_terms = tile->row_terms, *column_terms = tile->column_terms;
+    for (ptrdiff_t row = 0, width = tile->width; row < tile->n_rows; row++) {
+        real *entries = (real *)tile->entries + row * width;
+        for (ptrdiff_t k = 0; k < width; k += LANES) {
+            const vector half = -(row_terms[row] + load(column_terms + k)), t = load(entries + k);
+            /* Between two zero rows, any positive h gives 1. */
+            const vector h = half + keep_where(~exceeds(half, splat(0)), splat(1));
+            store(entries + k, (h + t) / (h - t));
+        }
     }
 }
 

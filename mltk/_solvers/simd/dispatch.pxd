@@ -7,6 +7,7 @@ cdef extern from "simd/loops.h" nogil:
         TILE_VECTORS
         HALF_TILE_VECTORS
         DENSE_ROWS
+        SUM_FEATURES
         MOST_LANES
         LARGEST_SEGMENT
         BINARY_VECTORS
@@ -102,6 +103,7 @@ cdef extern from "simd/loops.h" nogil:
             const Tile*, Measure, const TileRow*, const void*, Py_ssize_t
         ) noexcept nogil
         void sparse_arguments(const Tile*, Measure, const TileRow*, const void*) noexcept nogil
+        void divide_by_union(const Tile*) noexcept nogil
         void store_values(const Tile*, Function, void*, Py_ssize_t) noexcept nogil
         void weigh_values(
             const Tile*, Function, const void*, Py_ssize_t, Py_ssize_t, void*
@@ -113,6 +115,7 @@ cdef extern from "simd/loops.h" nogil:
         double weigh_binary(const BinaryPanel*, const int*, Py_ssize_t, const void*) noexcept nogil
         void move_gradient(Segment*, const void*, const void*, double) noexcept nogil
         Py_ssize_t best_partner(const Segment*, const void*, double) noexcept nogil
+        Py_ssize_t nearest_free(const Segment*, const void*) noexcept nogil
         void subtract_panels(
             void*, Py_ssize_t, Py_ssize_t, const void*, const void*, Py_ssize_t
         ) noexcept nogil

@@ -28,7 +28,7 @@ INLINE bits add_quads(bits sums, bits x, bits z) {
 }
 #elif defined(NATIVE_INTEGER)
 #define COST_OF_8_BITS 0.8
-#define COST_OF_16_BITS 0.75
+#define COST_OF_16_BITS 0.65
 INLINE bits add_pairs(bits sums, bits x, bits z) {
     return sums + (bits)NATIVE_INTEGER(madd_epi16)((Native)x, (Native)z);
 }

@@ -9,11 +9,12 @@ enum {
     TILE_VECTORS = 8,      /* the usual width of a tile */
     HALF_TILE_VECTORS = 4, /* every width is a multiple of this many vectors */
     DENSE_ROWS = 6,        /* dense_arguments takes this many rows at a time */
+    SUM_FEATURES = 64,     /* it sums this many features at a time, which bounds the rounding */
     MOST_LANES = 16,
     LARGEST_SEGMENT = 4096,
     BINARY_VECTORS = 8, /* the widest line of a BinaryPanel */
     BINARY_POWERS = 16, /* the values of half a byte */
-    BAND_WORDS = 64,       /* sums of 16-bit products leave int32 after this many words */
+    BAND_WORDS = 32,       /* sums of 16-bit products leave int32 after this many words */
     MIRROR_SIDE = 192,     /* the most rows and columns of a Mirror; it then fits in cache */
 };
 
@@ -115,6 +116,7 @@ typedef struct {
     void (*dense_arguments)(const Tile *, Measure, const TileRow *rows, const void *panels,
                             ptrdiff_t n_columns);
     void (*sparse_arguments)(const Tile *, Measure, const TileRow *rows, const void *panel);
+    void (*divide_by_union)(const Tile *);
     void (*store_values)(const Tile *, Function, void *out, ptrdiff_t out_stride);
     void (*weigh_values)(const Tile *, Function, const void *weights, ptrdiff_t weight_stride,
                          ptrdiff_t n_outputs, void *sums);
@@ -125,6 +127,7 @@ typedef struct {
                            const void *weights);
     void (*move_gradient)(Segment *, const void *row_up, const void *row_down, double step);
     ptrdiff_t (*best_partner)(const Segment *, const void *row_up, double least_curvature);
+    ptrdiff_t (*nearest_free)(const Segment *, const void *own_row);
     void (*subtract_panels)(void *out, ptrdiff_t out_stride, ptrdiff_t height, const void *left,
                             const void *right, ptrdiff_t depth);
     void (*spread_row)(void *panels, ptrdiff_t depth, const void *row, ptrdiff_t n_panels);

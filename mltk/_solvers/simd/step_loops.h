@@ -1,4 +1,4 @@
-/* The two passes over a block that one SMO step makes. */
+/* The passes over a block: two for each SMO step, and the search for a neighbour. */
 #include <math.h>
 
 #include "functions.h"
@@ -68,4 +68,17 @@ static ptrdiff_t best_partner(const Segment *segment, const void *row_up, double
         update_argmax(&gain, ascent * ascent * rough_reciprocal(larger(curvature, least)));
     }
     return position_of(&gain);
+}
+
+/* The free variable that is nearest, in the kernel's space, to the one with this row; or -1. */
+static ptrdiff_t nearest_free(const Segment *segment, const void *own_row) {
+    const real *row = own_row, *diagonal = segment->diagonal;
+    const real *rise_penalty = segment->rise_penalty, *fall_penalty = segment->fall_penalty;
+    ArgMax nearness = empty_argmax();
+    for (ptrdiff_t k = 0, size = segment->size; k < size; k += LANES) {
+        const vector penalty = load(rise_penalty + k) - load(fall_penalty + k);
+        update_argmax(&nearness, 2 * load(row + k) - load(diagonal + k) + penalty);
+    }
+    const ptrdiff_t nearest = position_of(&nearness);
+    return rise_penalty[nearest] - fall_penalty[nearest] > -INFINITY ? nearest : -1;
 }

@@ -1,6 +1,7 @@
 """Train kernel SVMs. `KernelTrainer` is the way in.
 
 task, warm_start          What to train, and a guess at its solution.
+copies                    Merge the copies of a row, and spread the result over them again.
 formulation, assembly     From a task to its dual problems, and from their solutions to a `Fit`.
 report                    How the problems ended.
 calibration, platt        Platt scaling: its folds, and its loops.

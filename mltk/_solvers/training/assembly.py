@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Indices
-from ..dual import Batch, Outcome, Solutions, Timings, to_unit_margin
+from ..dual import Outcome, ProblemBatch, Solutions, to_unit_margin
 from ..kernels import Gram
 from ..models import Model, Origin, rounding_in_plain_form, weight_vectors
 from .report import Report
@@ -27,7 +27,6 @@ class Fit:
     centred_intercept: Floats  # this goes with `gram.centred`
     report: Report
     state: WarmStart
-    timings: Timings
 
     @cached_property
     def model(self) -> Model:
@@ -35,7 +34,7 @@ class Fit:
         return _with_vectors(self.bare_model, self.gram)
 
 
-def assemble(gram: Gram, task: Task, batch: Batch, solutions: Solutions, tol: float) -> Fit:
+def assemble(gram: Gram, task: Task, batch: ProblemBatch, solutions: Solutions, tol: float) -> Fit:
     """The fit of a task whose batch has these solutions."""
     _refuse_unbounded(solutions, batch.C)
     C = to_unit_margin(batch, solutions) if task.svm_type == "nu_svc" else batch.C
@@ -70,10 +69,10 @@ def assemble(gram: Gram, task: Task, batch: Batch, solutions: Solutions, tol: fl
         tol, objective, violation, accuracy, counts[0], counts[1], counts[2], C, epsilon
     )
     state = WarmStart(support, coef, float(batch.C[0]), products=solutions.products)
-    return Fit(gram, model, centred, report, state, solutions.timings)
+    return Fit(gram, model, centred, report, state)
 
 
-def _gather(task: Task, batch: Batch, beta: Floats) -> tuple[Indices, Indices, Floats]:
+def _gather(task: Task, batch: ProblemBatch, beta: Floats) -> tuple[Indices, Indices, Floats]:
     """A model's `support`, `class_sizes` and `coef`."""
     rows = batch.rows
     if task.svm_type.endswith("svr"):  # the two variables of a row add up

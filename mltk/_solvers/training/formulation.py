@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import dual
 from ..arrays import Floats, Indices
-from ..dual import Batch
+from ..dual import ProblemBatch
 from .task import Task
 from .warm_start import WarmStart
 
@@ -16,7 +16,7 @@ LARGEST_C = 1e250  # nu-SVR's sums stay finite up to this
 LARGEST_TARGET = 1e290  # this leaves room to subtract and sum the targets
 
 
-def formulate(task: Task, init: WarmStart | None) -> Batch:
+def formulate(task: Task, init: WarmStart | None) -> ProblemBatch:
     """Check a task, and state its problems."""
     rows, starts = task.rows_by_class
     weights = task.row_weights[rows]
@@ -46,7 +46,7 @@ def formulate(task: Task, init: WarmStart | None) -> Batch:
     )
 
 
-def _regression(task: Task, rows: Indices, weights: Floats) -> Batch:
+def _regression(task: Task, rows: Indices, weights: Floats) -> ProblemBatch:
     C = float(np.max(task.C))
     if not abs(task.y.astype(float)).max() < LARGEST_TARGET:
         raise ValueError("y contains NaN, infinity or values too large to add up. Rescale y.")

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from .. import costs
 from ..arrays import Indices, Matrix
-from ..dual import Batch, Options, Solutions, Timings, solve_all
+from ..dual import Options, ProblemBatch, Solutions, Timings, solve_all
 from ..kernels import Gram, KernelFunction, Usage, choose
 from ..reporting import ProgressMeter
 from .assembly import Fit, assemble
 from .calibration import calibrate
+from .copies import Merger, copies_in
 from .formulation import formulate
 from .task import Task
 from .warm_start import WarmStart
@@ -29,7 +30,11 @@ class Backend:
         return gram
 
     def solve(
-        self, gram: Gram, batches: Sequence[Batch], options: Options, progress: ProgressMeter | None
+        self,
+        gram: Gram,
+        batches: Sequence[ProblemBatch],
+        options: Options,
+        progress: ProgressMeter | None,
     ) -> list[Solutions]:
         """Solve problems on a matrix that `place` returned."""
         return solve_all(gram, batches, options, progress)
@@ -40,6 +45,7 @@ class KernelTrainer:
     """Trains one task on the rows X: once, along a path of C, or without each of some folds.
 
     With a `calibration` generator, which draws its folds, a classifier's fits get sigmoids.
+    `timings` adds up where the time of all its fits went.
     """
 
     function: KernelFunction
@@ -49,26 +55,20 @@ class KernelTrainer:
     calibration: np.random.RandomState | None = None
     progress: ProgressMeter | None = None
     backend: Backend = field(default_factory=Backend)
+    timings: Timings = field(default_factory=Timings)
 
     def fit(self, init: WarmStart | None = None) -> Fit:
         """Train on all rows."""
-        timings = Timings()
-        with timings.serial_phase("prepare"):
-            gram, batch = self._gram(n_models=1, n_fits=1), formulate(self.task, init)
-        [solutions] = self.backend.solve(gram, [batch], self.options, self.progress)
-        timings.add(solutions.timings.seconds, solutions.timings.serial, is_concurrent=False)
-        with timings.serial_phase("assemble"):
-            fit = assemble(gram, self.task, batch, solutions, self.options.tol)
-        return self._calibrated(replace(fit, timings=timings), self.task, self.calibration)
+        with self.timings.serial_phase("prepare"):
+            gram = self._gram(n_models=1, n_fits=1)
+        [fit] = self._train(gram, [self.task], init)
+        return self._calibrated(fit, self.task, self.calibration)
 
-    def path(self, Cs: Sequence[float], init: WarmStart | None = None) -> Iterator[Fit]:
-        """Yield a fit for each of the rising `Cs`, started from the one before.
-
-        A fit without sigmoids that no larger C can change is yielded again, as the same object.
-        """
+    def path(self, Cs: Sequence[float]) -> Iterator[Fit]:
+        """Yield a fit for each of the rising `Cs`, started from the one before."""
         gram = self._gram(len(Cs), 1 + costs.WARM_FIT * (len(Cs) - 1))
         may_resume = self.options.max_steps < 0  # a head start would change where a fit stops
-        is_final = False
+        init, is_final = None, False  # a fit is final if no larger C can change it
         for place, C in enumerate(Cs):
             task = replace(self.task, C=C)
             if not is_final:
@@ -105,12 +105,21 @@ class KernelTrainer:
         self, gram: Gram, tasks: Sequence[Task], init: WarmStart | None, saves: bool = False
     ) -> list[Fit]:
         """Train several tasks, with all their problems sharing one pool of threads."""
-        batches = [replace(formulate(task, init), saves_products=saves) for task in tasks]
-        solved = self.backend.solve(gram, batches, self.options, self.progress)
-        return [
-            assemble(gram, *each, self.options.tol)
-            for each in zip(tasks, batches, solved, strict=True)
-        ]
+        with self.timings.serial_phase("prepare"):
+            batches = [replace(formulate(task, init), saves_products=saves) for task in tasks]
+            copies = self._copies
+            mergers = [] if copies is None else [Merger.of(batch, copies) for batch in batches]
+        merged = [each.merged for each in mergers] or batches
+        solved = self.backend.solve(gram, merged, self.options, self.progress)
+        self.timings.add_concurrent([run for each in solved for run in each.timings])
+        with self.timings.serial_phase("assemble"):
+            solved = list(map(Merger.spread, mergers, solved)) or solved
+            jobs = zip(tasks, batches, solved, strict=True)
+            return [assemble(gram, *job, self.options.tol) for job in jobs]
+
+    @cached_property
+    def _copies(self) -> Indices | None:
+        return None if self.function.definition.is_given else copies_in(self.X, self.task)
 
     def _calibrated(self, fit: Fit, task: Task, rng: np.random.RandomState | None) -> Fit:
         if rng is None or task.classes is None:

@@ -84,6 +84,8 @@ def _set_vectors(theirs: Any, model: Model) -> None:
         vars(theirs).setdefault("shape_fit_", (int(support.max(initial=0)) + 1,) * 2)
     elif function.definition.libsvm_name is None:
         # scikit-learn calls the kernel on all its training rows. These are the only ones it needs.
+        if not (function.call or function.name in kernel_metrics()):
+            raise ValueError(f"scikit-learn has no {function.name} kernel. Use mltk.io.to_onnx.")
         if not n_vectors:
             raise ValueError(f"scikit-learn needs support vectors for the {function.name} kernel.")
         call = function.call or partial(kernel_metrics()[function.name], gamma=function.gamma)

@@ -11,6 +11,7 @@ from twins import (
 )
 
 from mltk._solvers.dual import Outcome
+from mltk._solvers.kernels.compact import IntegerTiler, integers
 
 
 @pytest.mark.parametrize("name", ["rbf", "poly", "sigmoid"])
@@ -21,7 +22,7 @@ def test_the_error_bound_covers_every_float32_gradient(level, worker, name):
     direct = gradient_at(problem, kernel_matrix(KERNELS[name], X, X), solver.variables.beta)
     error = abs(solver.variables.gradient - direct)
     assert error.max() > 1e-8
-    assert (error <= [solver.gradient.error_bound(v) for v in range(900)]).all()
+    assert (error <= solver.gradient.errors).all()
 
 
 def test_only_the_doubtful_gradients_are_recomputed(worker):
@@ -65,3 +66,37 @@ def test_a_tolerance_below_rounding_is_not_certified(worker):
     solver = solver_of(problem, KERNELS["rbf"].gram(X).centred, worker, tol=1e-18)
     assert solver.solve() == Outcome.IMPRECISE
     assert solver.active.violation < 1e-12
+
+
+def extended_gradient(problem, function, X, beta):
+    X, used = X.astype(np.longdouble), np.flatnonzero(beta)
+    K = np.exp([-function.gamma * ((x - X[used]) ** 2).sum(axis=1) for x in X])
+    return problem.linear - K @ beta[used].astype(np.longdouble)
+
+
+@pytest.mark.parametrize(
+    ("n_features", "tail", "bits"), [(5, 0, None), (12, 1, None), (150, 0, None), (150, 0.3, 16)]
+)
+def test_the_relative_bound_holds_in_extended_precision(
+    monkeypatch, worker, n_features, tail, bits
+):
+    """It is also several times smaller than the plain one, which takes every kernel value as 1."""
+    monkeypatch.setattr(integers, "integer_cost", lambda _: 0.1 if bits else 9)
+    monkeypatch.setitem(integers.LEAST_FEATURES, 16, 128)
+    rng, (_, problem) = np.random.default_rng(0), classification(700, C=100)
+    X = rng.normal(size=(700, n_features)) * np.exp(tail * rng.normal(size=(700, 1)))
+    function = KernelFunction("rbf", gamma=2 / n_features)
+    kernel = function.gram(X).centred
+    assert isinstance(kernel.tiler, IntegerTiler) == bool(bits)
+    solver = solver_of(problem, kernel, worker, tol=1e-9, max_steps=3000)
+    solver.optimise_until(1)
+    beta, bounds = np.array(solver.variables.beta), np.array(solver.gradient.errors)
+    error = abs(solver.variables.gradient - extended_gradient(problem, function, X, beta))
+    assert (error <= bounds).all()
+    assert np.median(bounds / (2.0**-24 * np.asarray(kernel.roundoff) * abs(beta).sum())) < 0.8
+
+    rows, relative = np.arange(0, 700, 5), kernel.bounds.relative
+    K = kernel.block(worker, rows, precise=False).astype(float)
+    exact = np.exp([-function.gamma * ((x - X[rows]) ** 2).sum(1, np.longdouble) for x in X[rows]])
+    bound = (relative.roundoff[rows, None] * K + relative.floor[rows, None]) * relative.factor[rows]
+    assert (abs(K - exact) <= 2.0**-24 * bound).all()

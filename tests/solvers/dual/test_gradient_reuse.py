@@ -29,7 +29,7 @@ def test_the_error_bound_and_the_certificate_hold_all_along_a_path(worker, name,
         resume(saved, solver)
         solver.gradient.update()
         error = abs(solver.variables.gradient - gradient_at(problem, K, problem.start))
-        bounds = np.array([solver.gradient.error_bound(v) for v in range(900)])
+        bounds = np.array(solver.gradient.errors)
         assert (error <= bounds + solver.gradient.base_error + 1e-10).all()
         assert solver.solve() == Outcome.CERTIFIED
         saved = save_product(solver)

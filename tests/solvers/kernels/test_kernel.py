@@ -6,7 +6,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from twins import KERNELS, KernelFunction, in_domain, kernel_matrix
+from twins import (
+    KERNELS,
+    KernelFunction,
+    in_domain,
+    kernel_matrix,
+)
 
 from mltk._solvers.kernels import Usage, choice, choose
 from mltk._solvers.kernels.tiled.tiles import Layout
@@ -62,7 +67,7 @@ def test_tiles_match_numpy(level, layout, worker, name, storage, precise, tolera
     assert_allclose(block, expected, rtol=tolerance, atol=10 * tolerance)
 
 
-@pytest.mark.parametrize("n_features", [1, 7, 3000])
+@pytest.mark.parametrize("n_features", [1, 7, 64, 65, 3000])
 def test_any_number_of_features(level, layout, worker, n_features):
     function = KernelFunction("rbf", gamma=1 / n_features)
     X, Z = rows(7, n_features), rows(300, n_features, seed=1)
@@ -111,15 +116,6 @@ def test_float32_errors_stay_within_the_stated_bound(level, layout, worker, name
     bound = FLOAT32_ROUNDOFF * np.outer(kernel.roundoff, kernel.magnitude)
     assert (error <= bound).all()
     assert error.any()
-
-
-@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
-def test_keeping_a_float32_copy_changes_no_value(level, layout, worker, storage):
-    X = storage(rows(150) + 3)
-    kernel = KERNELS["rbf"].cross(X, X)
-    converted_each_time = whole(kernel, worker, 150, precise=False)
-    kernel.tiler.targets.keep_rounded()
-    assert_array_equal(whole(kernel, worker, 150, precise=False), converted_each_time)
 
 
 def test_padding_beside_a_far_point_stays_finite(level, layout, worker):

@@ -101,7 +101,7 @@ cdef class Block:
                 self.variables.gradient[self.members[k]] -= self.loops.dot(
                     <double*>self.matrix + k * self.stride, self.changes, self.size
                 )
-        self.gradient.n_changes = 0
+        self.gradient.add_plain_errors()
         return 0
 
     cdef void _plan(self, char** cursor) noexcept nogil:

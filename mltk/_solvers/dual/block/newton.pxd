@@ -19,7 +19,7 @@ cdef class Newton:
     cdef double* direction
 
     cdef void reset(self) noexcept nogil
-    cdef int step_if_worthwhile(self, double pair_work, double pair_gain) except -1 nogil
+    cdef bint step_if_worthwhile(self, double pair_work, double pair_gain) except -1 nogil
     cdef Py_ssize_t _choose_anchors(self) noexcept nogil
     cdef void _plan(self, Py_ssize_t size, char** cursor) noexcept nogil
     cdef Py_ssize_t _minimise(self) noexcept nogil

@@ -20,6 +20,7 @@ cdef double MEMBER_WORK = costs.NEWTON_MEMBER, ENTRY_WORK = costs.NEWTON_ENTRY
 cdef double ROW_WORK = costs.NEWTON_ROW
 cdef double RIDGE_ROUNDINGS = 2  # more curvature than the kernel's rounding can take away
 cdef double LEAST_COST_FACTOR = 0.25, HIGHEST_COST_FACTOR = 16
+cdef double LARGE_COST_FACTOR = 4  # a large step meets many bounds, which multiplies its cost
 
 
 cdef inline double room(Block block, Py_ssize_t k, double value, double speed) noexcept nogil:
@@ -100,16 +101,17 @@ cdef class Newton:
         release(&self.area)
 
     cdef void reset(self) noexcept nogil:
-        self.budget, self.cost_factor = 0, 1
+        cdef bint is_large = self.block.variables.size > MAX_SIZE
+        self.budget, self.cost_factor = 0, LARGE_COST_FACTOR if is_large else 1
 
-    cdef int step_if_worthwhile(self, double pair_work, double pair_gain) except -1 nogil:
-        """Take a step if the SMO steps, with this latest run, have cost about as much."""
+    cdef bint step_if_worthwhile(self, double pair_work, double pair_gain) except -1 nogil:
+        """Take a step if the SMO steps, with this latest run, have cost as much; say if so."""
         cdef Py_ssize_t size = self._choose_anchors(), k, i = 0, n_iterations
         cdef double work = start_work(self.block, size), gain = self.block.gain
         cdef char* cursor = NULL
         self.budget += pair_work
         if not 1 < size <= MAX_SIZE or self.budget < self.cost_factor * work:
-            return 0
+            return False
         self._plan(size, &cursor)
         cursor = reserve(&self.area, <Py_ssize_t>cursor)
         self._plan(size, &cursor)
@@ -133,7 +135,8 @@ cdef class Newton:
         else:
             self.budget = min(0, self.budget - self.cost_factor * work)
             self.cost_factor = min(HIGHEST_COST_FACTOR, 2 * self.cost_factor)
-        return self.block.gradient.worker.poll()
+        self.block.gradient.worker.poll()
+        return True
 
     cdef Py_ssize_t _choose_anchors(self) noexcept nogil:
         """Take each group's variable with the most room, and count the other free ones."""

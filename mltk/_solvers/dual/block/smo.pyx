@@ -13,6 +13,9 @@ from ...simd.dispatch cimport Segment, is_precise, real, unit_roundoff
 from ... import costs
 
 cdef double STEP_WORK = costs.SMO_STEP, MEMBER_WORK = costs.SMO_MEMBER
+cdef Py_ssize_t LEAST_FOR_MOMENTUM = 192  # in a smaller block, Newton steps are cheap
+cdef Py_ssize_t RUNS_PER_MEMBER = 6  # with momentum, so many runs make one step per member
+
 cdef double MOST_RELAXATION = 1.25  # more than this slows smooth kernels on noisy labels
 cdef double DIRECT_STEPS = 0.55  # steps per moved variable are 0.5 if each moves only once
 
@@ -78,16 +81,22 @@ cdef Py_ssize_t take_steps(
 
 
 cdef Py_ssize_t optimise(
-    Block block, Newton newton, double goal, Py_ssize_t max_steps
+    Block block, Momentum momentum, Newton newton, double goal, Py_ssize_t max_steps
 ) except -1 nogil:
     """Lower the block's violation to `goal`, and count the SMO steps.
 
-    They come in runs of one per member. After a run that misses the goal, Newton may step.
+    They come in runs. A run that misses the goal is followed by an extrapolation, if the block is
+    large and past its first run, and by a Newton step, if that is worth its cost.
     """
-    cdef Py_ssize_t n_steps = 0, run, taken
+    cdef bint extrapolates = False, has_direction = False
+    cdef Py_ssize_t n_steps = 0, run = block.size, taken
     cdef double gain, work
     while True:
-        run, gain = min(block.size, max_steps - n_steps), block.gain
+        if block.size >= LEAST_FOR_MOMENTUM:
+            run = block.size // (RUNS_PER_MEMBER if extrapolates else 2)
+        run, gain = min(run, max_steps - n_steps), block.gain
+        if extrapolates:
+            momentum.begin_run(not has_direction)
         if is_precise(block.loops):
             taken = take_steps(block, goal, run, <double*>block.matrix)
         else:
@@ -98,4 +107,7 @@ cdef Py_ssize_t optimise(
         n_steps += taken
         if taken < run or n_steps == max_steps:
             return n_steps
-        newton.step_if_worthwhile(work, block.gain - gain)
+        if extrapolates:
+            momentum.extrapolate()
+        has_direction = not newton.step_if_worthwhile(work, block.gain - gain) and extrapolates
+        extrapolates = block.size >= LEAST_FOR_MOMENTUM

@@ -2,6 +2,9 @@
 
 Under a smooth kernel the worst violators are neighbours, and a few steps satisfy them all. While
 few of a block's members move, violators from all over the data therefore get more of the next.
+
+A large problem that starts at zero takes only scattered violators for one epoch. Blocks of the
+worst ones would make the decision function swing, and most variables would then move twice.
 """
 
 cimport cython
@@ -20,6 +23,7 @@ cdef enum:
     SIZE_STEP = 64   # whole tiles, so that little of a block is padding
     FIRST_SIZE = 128
     TRIES_PER_PLACE = 8
+    LEAST_EPOCH = 4000  # a smaller problem takes few rounds anyway
     SMALL_SIZE = 384   # a block of this size costs little with any kernel
 
 cdef double SELECT_WORK = costs.SELECT_VARIABLE, STORE_WORK = costs.BLOCK_ENTRY
@@ -47,7 +51,12 @@ cdef class WorkingSet:
         for k in range(self.size):
             self.is_member[self.members[k]] = False
         self.size, self.target_size = 0, min(FIRST_SIZE, self.capacity)
-        self.scattered_share = self.cursor = 0
+        self.scattered_share = self.cursor = self.epoch_left = 0
+
+    cdef void start_epoch(self) noexcept nogil:
+        """Look at every variable once, in scattered order, before looking for the worst."""
+        if self.variables.size >= LEAST_EPOCH and self.variables.n_groups == 1:
+            self.epoch_left = self.variables.size
 
     cdef int select(self) except -1 nogil:
         """Choose the members. The active set's extremes must be up to date."""
@@ -60,10 +69,17 @@ cdef class WorkingSet:
             for k in range(self.size):
                 self.members[k] = self.active.order[k]
             return 0
+        if self.epoch_left > 0:
+            self.size = self._keep_free(self.target_size * 3 // 10)
+            self._add_scattered(self.active.threshold(0), 0)
+            if self.size == self.target_size:
+                return 0
+            self.epoch_left = 0  # violators are rare, so the worst ones do better
+            return self.select()
         self.size = self._keep_free(self.target_size * 5 // 8)
         self._add_worst(<Py_ssize_t>((self.target_size - self.size) * (1 - self.scattered_share)))
         if self.scattered_share:
-            self._add_scattered()
+            self._add_scattered(self.active.middle(0), self.active.middle(1))
         return 0
 
     cdef void adapt(self, Py_ssize_t n_changed, Py_ssize_t n_steps, Kernel kernel) noexcept nogil:
@@ -104,46 +120,50 @@ cdef class WorkingSet:
         """Add up to `count` variables, equally from both ends of each group's gradient."""
         cdef Py_ssize_t n_lists = 2 * self.variables.n_groups, quota = count // n_lists, k, end
         cdef Candidate* room = <Candidate*>reserve(&self.area, 2 * count * sizeof(Candidate))
+        cdef int group
         cdef TopK[2 * MAX_GROUPS] lists  # per group, those to raise and those to lower
         for end in range(n_lists):
             lists[end] = TopK(
                 room + 2 * quota * end, 0, quota,
                 -self.active.highest[end // 2] if end % 2 else self.active.lowest[end // 2],
             )
-        self._offer_all(lists, n_lists)
+        for group in range(self.variables.n_groups):
+            self._offer_all(&lists[2 * group], group)
         for end in range(n_lists):
             for k in range(lists[end].size):
                 self._add(lists[end].items[k].variable)
         return 0
 
-    cdef void _offer_all(self, TopK* lists, Py_ssize_t n_lists) noexcept nogil:
-        """Find the best of the active variables that are not yet members."""
-        cdef double[2 * N_STATES] penalty  # by state, and then for members
-        cdef double sign
-        cdef Py_ssize_t end, k, v
+    cdef void _offer_all(self, TopK* lists, int group) noexcept nogil:
+        """Find a group's best variables to raise, and to lower, among those not yet members."""
+        cdef double[N_STATES] rise_penalty, fall_penalty
+        cdef const Py_ssize_t* order = &self.active.order[0]
+        cdef const double* gradient = &self.variables.gradient[0]
+        cdef const unsigned char* states = &self.variables.state[0]
+        cdef Py_ssize_t k, v
+        cdef double rise, fall
         cdef int state
-        cdef TopK top
-        for end in range(n_lists):
-            for state in range(N_STATES):
-                penalty[state] = penalty[N_STATES + state] = -INFINITY
-                if group_of(state) == end // 2 and state & (CAN_FALL if end % 2 else CAN_RISE):
-                    penalty[state] = 0
-            top, sign = lists[end], -1 if end % 2 else 1
-            for k in range(self.active.size):
-                v = self.active.order[k]
-                state = self.variables.state[v] + N_STATES * self.is_member[v]
-                offer(&top, v, penalty[state] + sign * self.variables.gradient[v])
-            keep_top_scores(&top)
-            lists[end] = top
+        for state in range(N_STATES):
+            rise_penalty[state] = 0 if group_of(state) == group and state & CAN_RISE else INFINITY
+            fall_penalty[state] = 0 if group_of(state) == group and state & CAN_FALL else INFINITY
+        for k in range(self.active.size):
+            v = order[k]
+            rise = gradient[v] - rise_penalty[states[v]]
+            fall = -gradient[v] - fall_penalty[states[v]]
+            if (rise > lists[0].cutoff) | (fall > lists[1].cutoff) and not self.is_member[v]:
+                offer(&lists[0], v, rise)
+                offer(&lists[1], v, fall)
+        keep_top_scores(&lists[0])
+        keep_top_scores(&lists[1])
 
-    cdef void _add_scattered(self) noexcept nogil:
+    cdef void _add_scattered(self, double first_middle, double second_middle) noexcept nogil:
         """Fill up with variables that can move towards the middle of their group's gradient."""
-        cdef double[MAX_GROUPS] middle = [self.active.middle(0), self.active.middle(1)]
+        cdef double[MAX_GROUPS] middle = [first_middle, second_middle]
         cdef Py_ssize_t v, tries = TRIES_PER_PLACE * (self.target_size - self.size)
         cdef int state
         cdef bint is_above
         while tries and self.size < self.target_size:
-            tries -= 1
+            tries, self.epoch_left = tries - 1, self.epoch_left - 1
             self.cursor += GOLDEN_RATIO
             self.cursor -= <int>self.cursor
             v = self.active.order[<Py_ssize_t>(self.cursor * self.active.size)]

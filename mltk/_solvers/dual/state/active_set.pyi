@@ -1,5 +1,8 @@
+from typing import final
+
 from .variables import Variables
 
+@final
 class ActiveSet:
     size: int
     violation: float

@@ -25,14 +25,16 @@ cdef class Gradient:
     cdef double[::1] base_gradient
     cdef readonly double base_error
 
-    cdef double accumulated_error        # unit roundoff * magnitude * |change|, summed so far
-    cdef double[::1] error_when_exact
+    cdef readonly double[::1] errors     # how far each may be from a fresh float64 gradient
+    cdef double error_allowance          # what plain bounds may add before relative ones begin
+    cdef const double[::1] relative_roundoff, relative_floor, relative_factor
+    cdef bint has_relative_bounds
     cdef double squared_norm             # (magnitude * beta)^2, summed
     cdef double largest_magnitude        # among the latest changes
     cdef Py_ssize_t n_inexact
     cdef Py_ssize_t[::1] inexact, inexact_rows
 
-    cdef void reset(self, bint precise) noexcept nogil
+    cdef void reset(self, bint precise, double harmless_error) noexcept nogil
     cdef void record_move(self, Py_ssize_t v, double old, double new) noexcept nogil
     cpdef int update(self) except -1 nogil
     cpdef double objective(self) noexcept nogil
@@ -40,12 +42,14 @@ cdef class Gradient:
     cpdef int reconstruct(self) except -1 nogil
     cpdef void use_float64(self) noexcept nogil
     cpdef Py_ssize_t recompute_inexact(self, double negligible) except -1 nogil
-    cpdef double error_bound(self, Py_ssize_t v) noexcept nogil
     cdef double noise(self) noexcept nogil
     cdef double uncertainty(self) noexcept nogil
     cdef void _mark_inexact(self, Py_ssize_t v) noexcept nogil
     cdef Py_ssize_t _recompute(self) except -1 nogil
     cdef void _add_change(self, Py_ssize_t v, double delta) noexcept nogil
+    cdef void add_plain_errors(self) noexcept nogil
+    cdef double _plain_error(self) noexcept nogil
+    cdef double _weigh_changes(self) noexcept nogil
     cdef int _subtract_changes(
         self, const Py_ssize_t* variables, const Py_ssize_t* rows, Py_ssize_t size
     ) except -1 nogil

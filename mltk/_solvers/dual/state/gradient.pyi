@@ -1,11 +1,15 @@
+from typing import final
+
 from ...arrays import Floats
 from ...kernels import Kernel
 from ...parallel import Worker
 from .active_set import ActiveSet
 
+@final
 class Gradient:
     base_error: float
     kernel: Kernel
+    errors: memoryview[float]
     linear: memoryview[float]
     def __init__(self, active: ActiveSet, kernel: Kernel, worker: Worker) -> None: ...
     def rebase(self, beta: Floats, product: Floats, error: float) -> None: ...
@@ -15,4 +19,3 @@ class Gradient:
     def use_float64(self) -> None: ...
     def recompute_inexact(self, negligible: float) -> int: ...
     def recompute_all(self, negligible: float) -> None: ...
-    def error_bound(self, v: int) -> float: ...

@@ -9,7 +9,7 @@ import numpy as np
 
 from .active_set cimport Shrink
 from ...kernels.kernel cimport Indices
-from ...simd.dispatch cimport loops_for, padded_width, unit_roundoff
+from ...simd.dispatch cimport is_precise, loops_for, padded_width, unit_roundoff
 
 # An estimate, not a bound: the roundings of a sum have random signs, so its error is rarely more
 # than a few roundings of its terms. The bounds in error_bounds.py assume that all have one sign.
@@ -32,24 +32,33 @@ cdef class Gradient:
     def __init__(self, ActiveSet active not None, Kernel kernel, Worker worker):
         self.variables, self.active = active.variables, active
         self.kernel, self.worker = kernel, worker
-        cdef double[:, ::1] numbers = np.empty((6, self.variables.size))
+        cdef double[:, ::1] numbers = np.empty((4, self.variables.size))
         cdef Py_ssize_t[:, ::1] indices = np.empty((4, self.variables.size), dtype=np.intp)
         self.linear, self.base_beta, self.base_gradient = numbers[0], numbers[1], numbers[2]
-        self.deltas, self.products, self.error_when_exact = numbers[3], numbers[4], numbers[5]
+        self.errors = numbers[3]
+        self.has_relative_bounds = (relative := kernel.bounds.relative) is not None
+        if self.has_relative_bounds:
+            self.relative_roundoff, self.relative_floor, self.relative_factor = relative
+        numbers = np.empty((2, (1 + self.has_relative_bounds) * self.variables.size))
+        self.deltas, self.products = numbers[0], numbers[1]
         self.changed_rows, self.distinct_rows = indices[0], indices[1]
         self.inexact, self.inexact_rows = indices[2], indices[3]
 
-    cdef void reset(self, bint precise) noexcept nogil:
-        """Queue the move from zero to the variables' start."""
+    cdef void reset(self, bint precise, double harmless_error) noexcept nogil:
+        """Queue the move from zero to the variables' start.
+
+        Relative bounds slow a product by a few percent, and so wait until plain ones do harm.
+        """
         cdef Py_ssize_t v
         self.kernel.reset(Indices(&self.variables.rows[0], self.variables.size))
         self.loops, self.shares_rows = loops_for(precise), False
         self.n_changes = self.n_inexact = 0
-        self.work = self.n_entries = self.base_error = self.accumulated_error = 0
+        self.work = self.n_entries = self.base_error = 0
+        self.error_allowance = harmless_error
         self.squared_norm = self.largest_magnitude = 0
         for v in range(self.variables.size):
             self.linear[v] = self.base_gradient[v] = self.variables.gradient[v]
-            self.base_beta[v] = self.error_when_exact[v] = 0
+            self.base_beta[v] = self.errors[v] = 0
             self.shares_rows |= v > 0 and self.variables.rows[v] == self.variables.rows[v - 1]
             self.record_move(v, 0, self.variables.beta[v])
 
@@ -59,7 +68,7 @@ cdef class Gradient:
         cdef Py_ssize_t v
         if not beta.shape[0] == product.shape[0] == self.variables.size:
             raise ValueError("A saved product needs one number per variable.")
-        self.base_error, self.n_changes, self.accumulated_error = error, 0, 0
+        self.base_error, self.n_changes = error, 0
         for v in range(self.variables.size):
             self.base_beta[v] = beta[v]
             self.variables.gradient[v] = self.base_gradient[v] = self.linear[v] - product[v]
@@ -73,7 +82,6 @@ cdef class Gradient:
         cdef double magnitude = self.kernel.magnitude[self.variables.rows[v]]
         self.largest_magnitude = max(magnitude, self.largest_magnitude if self.n_changes else 0)
         self.squared_norm += ((new - old) * magnitude) * ((new + old) * magnitude)
-        self.accumulated_error += unit_roundoff(self.loops) * magnitude * fabs(new - old)
         self._add_change(v, new - old)
 
     cpdef int update(self) except -1 nogil:
@@ -96,8 +104,8 @@ cdef class Gradient:
         for v in range(self.variables.size):
             self.variables.move(v, 0)
             self.variables.gradient[v] = self.base_gradient[v] = self.linear[v]
-            self.base_beta[v] = 0
-        self.base_error = self.accumulated_error = self.squared_norm = self.largest_magnitude = 0
+            self.base_beta[v] = self.errors[v] = 0
+        self.base_error = self.squared_norm = self.largest_magnitude = 0
         self.n_changes = 0
 
     cpdef int reconstruct(self) except -1 nogil:
@@ -129,7 +137,7 @@ cdef class Gradient:
         cdef Py_ssize_t v
         cdef double error
         for v in range(self.variables.size):
-            error = self.error_bound(v)
+            error = self.errors[v]
             if error > negligible and self.active.could_be_extreme(v, error):
                 self._mark_inexact(v)
         return self._recompute()
@@ -139,14 +147,9 @@ cdef class Gradient:
         cdef Py_ssize_t v
         with nogil:
             for v in range(self.variables.size):
-                if self.error_bound(v) > negligible:
+                if self.errors[v] > negligible:
                     self._mark_inexact(v)
             self._recompute()
-
-    cpdef double error_bound(self, Py_ssize_t v) noexcept nogil:
-        """The most that rounding in updates has moved this gradient from a fresh float64 one."""
-        cdef double accumulated_error = self.accumulated_error - self.error_when_exact[v]
-        return self.kernel.roundoff[self.variables.rows[v]] * accumulated_error
 
     cdef double noise(self) noexcept nogil:
         """A few typical rounding errors of the gradients that moved last. Takes O(1) time."""
@@ -175,7 +178,6 @@ cdef class Gradient:
         self.inexact[self.n_inexact] = v
         self.inexact_rows[self.n_inexact] = self.variables.rows[v]
         self.variables.gradient[v] = self.base_gradient[v]
-        self.error_when_exact[v] = self.accumulated_error
         self.n_inexact += 1
 
     cdef Py_ssize_t _recompute(self) except -1 nogil:
@@ -184,6 +186,8 @@ cdef class Gradient:
             for v in range(self.variables.size):
                 self._add_change(v, self.variables.beta[v] - self.base_beta[v])
             self._subtract_changes(&self.inexact[0], &self.inexact_rows[0], count)
+        for v in range(count):
+            self.errors[self.inexact[v]] = 0
         self.n_inexact = 0
         return count
 
@@ -197,12 +201,45 @@ cdef class Gradient:
             self.deltas[self.n_changes] = delta
             self.n_changes += 1
 
+    cdef void add_plain_errors(self) noexcept nogil:
+        """Take the queued changes as applied to the active gradients by other means."""
+        cdef double error = self._plain_error()
+        cdef Py_ssize_t k
+        for k in range(self.active.size):
+            self.errors[self.active.order[k]] += error * self.kernel.roundoff[self.active.rows[k]]
+        self.n_changes = 0
+
+    cdef double _plain_error(self) noexcept nogil:
+        """What the queued changes add to a gradient's error, per unit of its `roundoff`."""
+        cdef double total = 0
+        cdef Py_ssize_t k
+        for k in range(self.n_changes):
+            total += self.kernel.magnitude[self.changed_rows[k]] * fabs(self.deltas[k])
+        return unit_roundoff(self.loops) * total
+
+    cdef double _weigh_changes(self) noexcept nogil:
+        """Append the row of weights whose product gives the `RelativeBounds`; return its sum."""
+        cdef double weight, total = 0
+        cdef Py_ssize_t k
+        for k in range(self.n_changes):
+            weight = self.relative_factor[self.changed_rows[k]] * fabs(self.deltas[k])
+            self.deltas[self.n_changes + k], total = weight, total + weight
+        return total
+
     cdef int _subtract_changes(
         self, const Py_ssize_t* variables, const Py_ssize_t* rows, Py_ssize_t size
     ) except -1 nogil:
+        """Apply the queued changes to these gradients, and add to the bounds on their errors."""
         cdef Indices changed = Indices(&self.changed_rows[0], self.n_changes)
         cdef Indices targets = Indices(rows, size)
-        cdef Py_ssize_t k, place = -1
+        cdef double plain = self._plain_error(), unit = unit_roundoff(self.loops), error
+        if size:
+            self.error_allowance -= plain * self.kernel.roundoff[rows[0]]
+        cdef bint is_relative = (
+            self.has_relative_bounds and self.error_allowance < 0 and not is_precise(self.loops)
+        )
+        cdef double total_weight = self._weigh_changes() if is_relative else 0
+        cdef Py_ssize_t k, n_outputs = 1 + is_relative, place = -n_outputs
         if self.shares_rows:
             targets = without_repeats(targets, &self.distinct_rows[0])
         self.n_changes = 0
@@ -211,11 +248,18 @@ cdef class Gradient:
             self.n_entries += <double>targets.size * changed.size
         else:
             self.n_entries += ROW_ENTRIES * (targets.size + changed.size)
-        memset(&self.products[0], 0, targets.size * sizeof(double))
+        memset(&self.products[0], 0, n_outputs * targets.size * sizeof(double))
         self.kernel.accumulate(
-            self.worker, self.loops, targets, changed, &self.deltas[0], 1, &self.products[0]
+            self.worker, self.loops, targets, changed, &self.deltas[0], n_outputs, &self.products[0]
         )
         for k in range(size):
-            place += not (self.shares_rows and k > 0 and rows[k] == rows[k - 1])
+            place += n_outputs * (not (self.shares_rows and k > 0 and rows[k] == rows[k - 1]))
             self.variables.gradient[variables[k]] -= self.products[place]
+            error = plain * self.kernel.roundoff[rows[k]]
+            if is_relative:
+                error = min(error, unit * (
+                    self.relative_roundoff[rows[k]] * self.products[place + 1]
+                    + self.relative_floor[rows[k]] * total_weight
+                ))
+            self.errors[variables[k]] += error
         return 0

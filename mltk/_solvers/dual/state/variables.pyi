@@ -1,3 +1,6 @@
+from typing import final
+
+@final
 class Variables:
     size: int
     n_groups: int

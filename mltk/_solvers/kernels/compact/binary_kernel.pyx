@@ -110,7 +110,7 @@ cdef class BinaryKernel(TiledKernel):
     cdef float powers_32[2 * BINARY_POWERS]
 
     def __init__(self, tiler, BinaryRows targets not None, BinaryRows sources not None):
-        super().__init__(tiler, *binary_bounds(targets.starts.shape[0] - 1))
+        super().__init__(tiler, binary_bounds(targets.starts.shape[0] - 1))
         self.targets, self.sources = targets, sources
         # 2^-2000 is zero, and float32 must not overflow.
         self.exponent = max(-max(targets.unit, sources.unit) / 2, -2000)

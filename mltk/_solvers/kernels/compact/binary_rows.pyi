@@ -1,5 +1,8 @@
+from typing import final
+
 from ..tiled import Points
 
+@final
 class BinaryRows:
     def match(self, other: BinaryRows | None) -> bool: ...
 

@@ -1,6 +1,9 @@
+from typing import final
+
 from ...arrays import Floats
 from ..tiled import Points
 
+@final
 class IntegerPoints:
     bits: int
     steps: Floats

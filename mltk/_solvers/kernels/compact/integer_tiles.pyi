@@ -1,6 +1,9 @@
+from typing import final
+
 from ..tiled import Tiler
 from .integer_points import IntegerPoints
 
+@final
 class IntegerTiler(Tiler):
     def __init__(
         self,

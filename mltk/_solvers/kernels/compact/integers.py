@@ -4,6 +4,7 @@ Values on a lattice of at most 256 points, such as pixels, counts and quantised 
 8-bit integers as they stand. Any others are rounded to 16 bits, which serves in place of float32.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -13,7 +14,14 @@ import scipy.sparse as sp
 from ...arrays import Matrix
 from ...rows import sample_of
 from ...simd import integer_cost
-from ..error_bounds import FLOAT32_ROUNDOFF, ErrorBounds, TileForm, rbf_bounds
+from ..error_bounds import (
+    FLOAT32_ROUNDOFF,
+    SECOND_ORDER,
+    ErrorBounds,
+    RelativeBounds,
+    TileForm,
+    rbf_bounds,
+)
 from ..tiled import Points
 from .integer_points import IntegerPoints
 
@@ -24,6 +32,7 @@ LEAST_ROWS = 128  # fewer rows do not repay the rounding of the other side
 LEAST_FEATURES = {8: 32, 16: 384}
 MOST_FEATURES = 32_768  # the squared distance between bytes fits in int32
 LEAST_GAIN = 1.4  # a smaller gain in the tiles speeds a whole fit up by under 10%
+SCREENING_SHARE = 0.75  # 16 bits settle about this share of the labels that float32 does
 LEAST_DENSITY = 0.1  # so that the integers take little more memory than sparse rows do
 LATTICE_SAMPLE = 4096  # values
 OFF_LATTICE = 1e-3  # in spacings; pixels that were scaled in float32 are well within it
@@ -48,6 +57,7 @@ def integer_form(
     X: Matrix,
     Z: Matrix,
     float_work: float,
+    is_for_training: bool,
     uses_float32: Callable[[], bool],
     rounded: Callable[[Lattice | None], Sequence[IntegerPoints]],
 ) -> IntegerForm | None:
@@ -70,6 +80,7 @@ def integer_form(
         is_exact = bool(error <= EXACT * norm and norm <= LARGEST_EXACT_NORM)
         if is_exact or (pays(8, float_work) and error <= OFF_LATTICE * step and uses_float32()):
             return IntegerForm(lattice, is_exact, work(8))
+    float_work *= 1 if is_for_training else SCREENING_SHARE
     return IntegerForm(None, False, work(16)) if pays(16, float_work) and uses_float32() else None
 
 
@@ -115,10 +126,29 @@ def integer_bounds(floats: ErrorBounds, sides: Sequence[IntegerPoints]) -> Error
     # An exact distance takes 3 roundings to scale. Sums of 16 bits take one for each band, one to
     # convert and two to scale, and both are within the bound of a dot product of that length.
     n = np.full(len(errors), sides[0].n_bands + 3.0)
-    arithmetic = rbf_bounds(squared_norms * (sides[0].bits == 16), n, TileForm(1, "exp2")).roundoff
-    rough = arithmetic + RBF_SLOPE * (errors + typical) / FLOAT32_ROUNDOFF
+    arithmetic = rbf_bounds(squared_norms * (sides[0].bits == 16), n, TileForm(1, "exp2"))
+    moves, magnitude = (errors + typical) / FLOAT32_ROUNDOFF, np.maximum(1, errors / typical)
     precise = floats.roundoff + RBF_SLOPE * 2 * LATTICE_ROUNDINGS * np.sqrt(squared_norms.max())
-    roundoff = np.maximum(rough, precise)
+    roundoff = np.maximum(arithmetic.roundoff + RBF_SLOPE * moves, precise)
     if np.isnan(roundoff).any():  # the certificate would take this for no error at all
-        return floats._replace(suits_float32=False)
-    return ErrorBounds(np.maximum(1, errors / typical), roundoff, floats.suits_float32)
+        return floats._replace(suits_float32=False, relative=None)
+    relative = arithmetic.relative if sides[0].bits == 16 else None
+    if relative is not None:
+        gain, base = _line_above_slope(math.sqrt(2 * squared_norms.mean()), 2 * errors.max())
+        relative = RelativeBounds(
+            relative.roundoff + gain * moves,
+            relative.floor + base * moves,
+            np.maximum(relative.factor, magnitude),
+        )
+    return ErrorBounds(magnitude, roundoff, floats.suits_float32, relative)
+
+
+def _line_above_slope(usual_distance: float, longest_move: float) -> tuple[float, float]:
+    """A line  gain * K + base  above the slope of K = 2^(-r^2 / 2), within a move of the point.
+
+    The slope is ln 2 * r * K, which is concave in K, and so lies below its tangent at any r. Within
+    a move, K changes by at most the steepest slope times its length. K itself is rounded too.
+    """
+    r = max(usual_distance, 1.5)  # the tangent rises from r = 1.21 on
+    gain = SECOND_ORDER * (math.log(2) * r - 1 / r)
+    return gain, 2 ** (-r * r / 2) / r + gain * RBF_SLOPE * longest_move

@@ -21,6 +21,7 @@ cdef enum:
     DOT_VECTORS = 64         # bounds the rounding of a sum: see SUM_ROUNDINGS in error_bounds.py
     MOST_BYTES = 16 << 20    # keeps a fit's memory near that of its data
     CHUNK_ROWS = 256
+    MOST_OUTPUTS = 2         # a gradient, and the bound on its error
 
 cdef struct Pass:            # over the held entries of some targets
     void* cache
@@ -71,14 +72,15 @@ cdef void keep_chunk(const void* context, Py_ssize_t chunk, char* _scratch) noex
 cdef void weigh_chunk(const void* context, Py_ssize_t chunk, char* _scratch) noexcept nogil:
     cdef const Pass* job = <const Pass*>context
     cdef Py_ssize_t width = round_up((<CachedKernel>job.cache).n_slots, job.loops.lanes)
-    cdef Py_ssize_t k, slot = 0, piece = min(BAND, DOT_VECTORS * job.loops.lanes)
+    cdef Py_ssize_t k, output, slot = 0, piece = min(BAND, DOT_VECTORS * job.loops.lanes)
     while slot < width:
         for k in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, job.targets.size)):
-            (<double*>job.out)[k] += job.weight_scale * job.loops.dot(
-                entry(<CachedKernel>job.cache, place_at(job, k), slot),
-                job.fresh + slot,
-                min(piece, width - slot),
-            )
+            for output in range(job.out_stride):
+                (<double*>job.out)[k * job.out_stride + output] += job.weight_scale * job.loops.dot(
+                    entry(<CachedKernel>job.cache, place_at(job, k), slot),
+                    job.fresh + output * job.fresh_stride + slot,
+                    min(piece, width - slot),
+                )
         slot += piece
 
 
@@ -111,7 +113,7 @@ cdef class CachedKernel(Kernel):
         self.place_of = np.empty(inner.n_targets, dtype=np.intp)
         self.slot_of, self.n_filled, self.slot_rows = np.empty((3, most_rows), dtype=np.intp)
         self.other_rows = np.empty(most_rows, dtype=np.intp)
-        self.slot_weights, self.other_weights = np.empty((2, most_rows))
+        self.slot_weights, self.other_weights = np.empty((2, MOST_OUTPUTS * most_rows))
 
     def __dealloc__(self):
         release(&self.area)
@@ -134,26 +136,33 @@ cdef class CachedKernel(Kernel):
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,
         const double* weights, Py_ssize_t n_outputs, double* out,
     ) except -1 nogil:
-        if is_precise(loops) or n_outputs != 1 or not self.capacity:
+        if is_precise(loops) or n_outputs > MOST_OUTPUTS or not self.capacity:
             return self.inner.accumulate(worker, loops, targets, sources, weights, n_outputs, out)
         cdef Indices others = Indices(&self.other_rows[0], 0)
-        cdef Py_ssize_t k, place
-        memset(&self.slot_weights[0], 0, self.capacity * sizeof(double))
+        cdef Py_ssize_t k, place, slot, output, n_weights = 0
         for k in range(sources.size):
             place = self.place_of[sources.items[k]]
             if self.slot_of[place] < 0 and self.n_slots < self.capacity:
                 self.slot_of[place], self.slot_rows[self.n_slots] = self.n_slots, sources.items[k]
                 self.n_slots += 1
-            if self.slot_of[place] >= 0:
-                self.slot_weights[self.slot_of[place]] += weights[k]
-            else:
+            if self.slot_of[place] < 0:
                 self.other_rows[others.size] = sources.items[k]
-                self.other_weights[others.size] = weights[k]
                 others.size += 1
+        memset(&self.slot_weights[0], 0, n_outputs * self.n_slots * sizeof(double))
+        for output in range(n_outputs):
+            for k in range(sources.size):
+                slot = self.slot_of[self.place_of[sources.items[k]]]
+                if slot >= 0:
+                    self.slot_weights[output * self.n_slots + slot] += weights[k]
+                else:
+                    self.other_weights[n_weights] = weights[k]
+                    n_weights += 1
+            weights += sources.size
         if others.size < sources.size:
             self._complete(worker, loops, targets)
-            weigh(self, worker, loops, targets, out)
-        return self.inner.accumulate(worker, loops, targets, others, &self.other_weights[0], 1, out)
+            weigh(self, worker, loops, targets, n_outputs, out)
+        weights = &self.other_weights[0]
+        return self.inner.accumulate(worker, loops, targets, others, weights, n_outputs, out)
 
     cdef int fill(
         self, Worker worker, const Loops* loops, Indices targets, Indices sources,
@@ -212,11 +221,15 @@ cdef class CachedKernel(Kernel):
 
 
 cdef int weigh(
-    CachedKernel cache, Worker worker, const Loops* loops, Indices targets, double* out
+    CachedKernel cache, Worker worker, const Loops* loops, Indices targets, Py_ssize_t n_outputs,
+    double* out,
 ) except -1 nogil:
     """out += the targets' held entries @ the slots' weights."""
     cdef Pass job
     job.cache, job.loops, job.targets, job.out = <void*>cache, loops, targets, out
-    job.fresh = <float*>reserve(&cache.fresh_area, round_up(cache.n_slots, BAND) * sizeof(float))
-    job.weight_scale = pack_weights(loops, &cache.slot_weights[0], 1, cache.n_slots, 0, job.fresh)
+    job.out_stride, job.fresh_stride = n_outputs, padded_width(loops, cache.n_slots)
+    job.fresh = <float*>reserve(&cache.fresh_area, n_outputs * job.fresh_stride * sizeof(float))
+    job.weight_scale = pack_weights(
+        loops, &cache.slot_weights[0], n_outputs, cache.n_slots, cache.n_slots, job.fresh
+    )
     return worker.run(Loop(weigh_chunk, &job, count_chunks(targets), 0))

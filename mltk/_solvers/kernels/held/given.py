@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ... import costs
 from ...arrays import Floats, Indices, count_rows
 from ...parallel import Worker, run_job
-from ..error_bounds import refuse_overflow, stored_bounds
+from ..error_bounds import ErrorBounds, refuse_overflow, stored_bounds
 from ..functions import KernelFunction
 from ..python_kernel import PythonKernel
 from .stored_kernel import StoredKernel
@@ -36,7 +36,7 @@ def given_kernel(K: NDArray[Any], name: str, n_threads: int | None) -> StoredKer
     is_symmetric = asymmetry <= ROUNDING_ASYMMETRY * row_sizes.max()
     # Row i's sizes, raised by the asymmetry, bound those of column i too.
     bounds = stored_bounds(np.sqrt(row_sizes + asymmetry), 0 if is_symmetric else asymmetry)
-    return StoredKernel(K, *bounds, is_symmetric)
+    return StoredKernel(K, bounds, is_symmetric)
 
 
 def _check_sizes(asymmetry: float, largest: float) -> None:
@@ -71,7 +71,7 @@ class CallableKernel(PythonKernel):
             np.finfo(K.dtype).eps / np.finfo(float).eps
         )
         self._roundoff = BLOCK_SIDE * self._magnitude  # a product sums so many entries at a time
-        super().__init__(self._magnitude, self._roundoff, False, costs.CALLABLE_ENTRY)
+        super().__init__(ErrorBounds(self._magnitude, self._roundoff, False), costs.CALLABLE_ENTRY)
 
     def write_block(
         self, worker: Worker, targets: Indices, sources: Indices, out: NDArray[np.floating]

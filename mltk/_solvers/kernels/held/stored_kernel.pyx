@@ -114,13 +114,13 @@ cdef class StoredKernel(Kernel):
     cdef Reading reading
     cdef bint is_symmetric
 
-    def __init__(self, matrix, magnitude, roundoff, bint suits_float32, bint is_symmetric=True):
+    def __init__(self, matrix, bounds, bint is_symmetric=True):
         if matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
             raise ValueError("A stored kernel matrix must be square.")
         self.matrix, self.is_symmetric, self.sums_entries = matrix, is_symmetric, True
         self.entry_work = self.precise_entry_work = costs.READ_ENTRY
         self.n_targets = self.n_sources = matrix.shape[0]
-        self.magnitude, self.roundoff, self.suits_float32 = magnitude, roundoff, suits_float32
+        self.declare_bounds(bounds)
         self.reading.matrix = <const void*><size_t>matrix.ctypes.data
         self.reading.stride = matrix.strides[0] // matrix.itemsize
         self.reading.is_float64 = matrix.dtype == np.float64

@@ -1,3 +1,6 @@
+from typing import final
+
 from .tiled_kernel import TiledKernel
 
+@final
 class LinearKernel(TiledKernel): ...

@@ -61,8 +61,8 @@ cdef void project_chunk(const void* context, Py_ssize_t chunk, char* _scratch) n
 cdef class LinearKernel(TiledKernel):
     """Dot products among one set of unscaled points. Its products are always in float64."""
 
-    def __init__(self, tiler, magnitude=None, roundoff=None, suits_float32=False):
-        super().__init__(tiler, magnitude, roundoff, suits_float32)
+    def __init__(self, tiler, bounds=None):
+        super().__init__(tiler, bounds)
         self.sums_entries = self.computes_products = False
 
     cdef int accumulate(

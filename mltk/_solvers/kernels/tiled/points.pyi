@@ -1,7 +1,10 @@
+from typing import final
+
 from ...arrays import Floats, Matrix
 
 def centred_csr(X: Floats, centre: Floats) -> Matrix: ...
 
+@final
 class Points:
     centre: Floats
     norms: memoryview[float]
@@ -16,4 +19,3 @@ class Points:
         measure: str,
         is_sparse: bool,
     ) -> None: ...
-    def keep_rounded(self) -> None: ...

@@ -1,13 +1,7 @@
-from ...arrays import Floats
+from ..error_bounds import ErrorBounds
 from ..kernel import Kernel
 from .tiles import Tiler
 
 class TiledKernel(Kernel):
     tiler: Tiler
-    def __init__(
-        self,
-        tiler: Tiler,
-        magnitude: Floats | None = None,
-        roundoff: Floats | None = None,
-        suits_float32: bool = False,
-    ) -> None: ...
+    def __init__(self, tiler: Tiler, bounds: ErrorBounds | None = None) -> None: ...

@@ -105,10 +105,10 @@ cdef int run_sweep(TiledKernel kernel, Worker worker, Sweep* sweep) except -1 no
 cdef class TiledKernel(Kernel):
     """A kernel that is never held whole. Threads may share it."""
 
-    def __init__(self, Tiler tiler not None, magnitude=None, roundoff=None, suits_float32=False):
-        self.tiler, self.suits_float32 = tiler, suits_float32
+    def __init__(self, Tiler tiler not None, bounds=None):
+        self.tiler = tiler
         self.n_targets, self.n_sources = tiler.targets.raw.n_rows, tiler.sources.raw.n_rows
-        self.magnitude, self.roundoff = magnitude, roundoff
+        self.declare_bounds(bounds)
         self.entry_work = costs.FUNCTION + tiler.work
         self.precise_entry_work = costs.FUNCTION + tiler.precise_work
         self.sums_entries = self.computes_products = True

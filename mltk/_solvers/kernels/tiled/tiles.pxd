@@ -17,7 +17,7 @@ cdef class Tiler:
     cdef readonly Py_ssize_t work, precise_work  # of one argument, in float32 multiply-adds
     cdef Function function
     cdef double offset
-    cdef bint has_far_targets
+    cdef bint has_far_targets, is_tanimoto
 
     cdef Slab plan_slab(
         self, const Loops* loops, const Py_ssize_t* indices, Py_ssize_t size, char** cursor

@@ -3,6 +3,7 @@
 For a kernel of the dot product, the overlap is that product and the term is coef0 / 2. For one of
 a distance, t is minus half of the distance, and the term is minus half of a point's distance from
 zero. The overlap is the rest, to which only shared features add: x . z for the RBF kernel.
+Tanimoto's kernel divides one sum of that overlap and those terms by another.
 The layout decides how the overlaps are formed:
 
 DENSE     a matrix product in registers. Other distances than the RBF's are summed directly;
@@ -26,6 +27,7 @@ from ...simd.dispatch cimport (
     MOST_LANES,
     POWER,
     PRODUCT,
+    SUM_FEATURES,
     TANH,
     TILE_VECTORS,
     Measure,
@@ -44,6 +46,12 @@ from .. import error_bounds
 cdef double FAR = 512
 # These are multiplied by DBL_EPSILON, which is two roundings and covers sources of thrice the norm.
 cdef double DISTANCE_ROUNDINGS = error_bounds.DISTANCE_ROUNDINGS
+
+
+def sum_roundings(Layout layout, Py_ssize_t n_features, nonzero_counts):
+    """The most roundings of one feature's term in the overlaps of rows with so many non-zeros."""
+    most = SUM_FEATURES + (n_features - 1) // SUM_FEATURES if layout == DENSE else np.inf
+    return np.minimum(nonzero_counts, most)
 
 
 cdef Py_ssize_t overlap_work(Tiler tiler) except -1:
@@ -66,7 +74,9 @@ cdef void pack_slab(Tiler tiler, Slab* slab, real* values) noexcept nogil:
     for column in range(slab.size):
         (<real*>slab.terms)[column] = <real>term_of(tiler, tiler.sources, slab.indices[column])
     for column in range(slab.size, slab.width):  # padding has no weight, but must stay finite
-        (<real*>slab.terms)[column] = -INFINITY if tiler.function.shape == EXP2 else 0
+        (<real*>slab.terms)[column] = (
+            -INFINITY if tiler.function.shape == EXP2 else (<real*>slab.terms)[slab.size - 1]
+        )
     if tiler.layout == INVERTED:
         invert(tiler.sources, slab)
     else:
@@ -153,7 +163,8 @@ cdef class Tiler:
         if targets.raw.n_features != sources.raw.n_features:
             raise ValueError("The two sets of points differ in their number of features.")
         self.targets, self.sources, self.layout, self.offset = targets, sources, layout, offset
-        self.function = Function({"power": POWER, "exp2": EXP2, "tanh": TANH}[shape], degree)
+        shapes = {"power": POWER, "exp2": EXP2, "tanh": TANH, "tanimoto": POWER}
+        self.function, self.is_tanimoto = Function(shapes[shape], degree), shape == "tanimoto"
         self.work = overlap_work(self)
         self.precise_work = 2 * self.work
         self.has_far_targets = np.max(targets.norms, initial=0) > FAR
@@ -222,7 +233,9 @@ cdef class Tiler:
             loops.sparse_arguments(&strip.tile, measure, strip.rows, panel)
         else:
             inverted_arguments(measure, slab, strip)
-        if is_precise(loops) and self.has_far_targets:
+        if self.is_tanimoto:
+            loops.divide_by_union(&strip.tile)
+        elif is_precise(loops) and self.has_far_targets:
             for r in range(strip.tile.n_rows):
                 recompute_if_far(
                     self, strip.indices[r], slab.indices + column, n_columns,

@@ -47,7 +47,8 @@ def compute_matrix(TiledKernel kernel not None, Worker worker not None):
     cdef Py_ssize_t n = kernel.n_targets, i
     cdef const Py_ssize_t[::1] indices = np.arange(n)
     is_cheap = tiler.precise_work < tiler.targets.raw.n_features  # even with both triangles
-    if is_cheap or tiler.layout != DENSE or tiler.targets.centred.features != NULL:
+    is_dense = tiler.layout == DENSE and tiler.targets.centred.features == NULL
+    if is_cheap or tiler.is_tanimoto or not is_dense:
         return kernel.block(worker, indices)
     cdef Job job
     job.tiler, job.loops, job.indices = <void*>tiler, loops_for(True), &indices[0]
