@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from graphlib import TopologicalSorter
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -140,3 +141,7 @@ def test_no_folder_has_over_30_files():
     files = [path for path in (ROOT / "mltk").rglob("*") if path.is_file()]
     sizes = Counter(path.parent for path in files if path.suffix not in (".pyc", ".so", ".pyd"))
     assert {folder: size for folder, size in sizes.items() if size > 30} == {}
+
+
+def test_the_solvers_door_is_narrow():
+    assert 0 < len(import_module("mltk._solvers").__all__) <= 35

@@ -6,17 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers import (
-    Floats,
-    LinearModel,
-    Matrix,
-    Model,
-    centre_of,
-    features_in_use,
-    pairs_of_classes,
-    renumbered,
-    weight_vectors,
-)
+from .._solvers import Floats, LinearModel, Matrix, Model, pairs_of_classes, weight_vectors
+from .._solvers.rows import centre_of, features_in_use, renumbered
 from .graph import DOUBLE, Graph, GraphValue
 
 MOST_BYTES = 2**31 - 2**24  # a protocol buffer holds less than 2 GiB

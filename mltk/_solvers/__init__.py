@@ -44,9 +44,8 @@ effort         A count of kernel entries and steps, by which a fit that stalls g
 """
 
 from .arrays import Floats, Indices, Matrix, as_float64, count_bytes, count_rows
-from .dual import Options, largest_feasible_nu
-from .kernels import KERNELS, KernelDefinition, KernelFunction
-from .linear import LinearFit, LinearOptions, LinearStart, LinearTask, LinearTrainer
+from .dual import Options
+from .kernels import KERNELS, KernelFunction
 from .models import (
     LinearModel,
     Model,
@@ -62,37 +61,15 @@ from .models import (
     weight_vectors,
     winners,
 )
-from .parallel import Cancelled, CancelToken, default_thread_count, thread_scope
 from .reporting import Failure, ProgressMeter
-from .rows import (
-    canonical,
-    centre_of,
-    distances_from_constant,
-    features_in_use,
-    measures_between,
-    renumbered,
-    row_moments,
-    widened,
-)
-from .training import (
-    Backend,
-    Fit,
-    KernelTrainer,
-    Report,
-    Task,
-    WarmStart,
-    warm_start_from,
-)
+from .rows import canonical
+from .training import Backend, Fit, KernelTrainer, Report, Task, warm_start_from
 
-__all__ = [  # noqa: RUF022
-    "Backend", "CancelToken", "Cancelled", "Failure", "Fit", "Floats", "Indices", "KERNELS",
-    "KernelDefinition", "KernelFunction", "KernelTrainer", "LinearFit", "LinearOptions",
-    "LinearStart", "LinearTask", "LinearTrainer", "Matrix", "Model", "Options", "Origin",
-    "LinearModel",
-    "ProgressMeter", "Report", "Task", "WarmStart", "as_float64", "canonical", "centre_of",
-    "count_bytes", "count_rows", "decision_values", "default_thread_count",
-    "distances_from_constant", "error_of_weight_form", "features_in_use", "largest_feasible_nu",
-    "map_values", "measures_between", "one_vs_rest_scores", "pairs_in_order", "pairs_of_classes",
-    "probabilities", "renumbered", "rounding_in_plain_form", "row_moments", "thread_scope",
-    "warm_start_from", "weight_vectors", "widened", "winners",
+__all__ = [
+    "KERNELS", "Backend", "Failure", "Fit", "Floats", "Indices", "KernelFunction", "KernelTrainer",
+    "LinearModel", "Matrix", "Model", "Options", "Origin", "ProgressMeter", "Report", "Task",
+    "as_float64", "canonical", "count_bytes", "count_rows", "decision_values",
+    "error_of_weight_form", "map_values", "one_vs_rest_scores", "pairs_in_order",
+    "pairs_of_classes", "probabilities", "rounding_in_plain_form", "warm_start_from",
+    "weight_vectors", "winners",
 ]  # fmt: skip

@@ -6,7 +6,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._solvers import Matrix, widened
+from .._solvers import Matrix
+from .._solvers.rows import widened
 from ..compare import compare_with_libsvm
 from ..io import Rows
 from ._console import BAR_DELAY, progress

@@ -13,7 +13,8 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import _safe_indexing, gen_batches
 
-from .._solvers import Matrix, count_rows, features_in_use, renumbered
+from .._solvers import Matrix, count_rows
+from .._solvers.rows import features_in_use, renumbered
 from ..svm import (
     SVC,
     SVR,

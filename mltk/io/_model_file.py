@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from .._solvers import Model, error_of_weight_form, features_in_use
+from .._solvers import Model, error_of_weight_form
+from .._solvers.rows import features_in_use
 from ._files import FilePath, FormatError, Lines, Warn, open_lines, quoted, write_lines
 from ._libsvm import (
     LARGEST_INT,

@@ -16,7 +16,7 @@ import joblib
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 
-from .._solvers import Cancelled, CancelToken, default_thread_count, thread_scope
+from .._solvers.parallel import Cancelled, CancelToken, default_thread_count, thread_scope
 from ._progress import SearchProgress
 from ._report import Record
 from ._task import SplitTask

@@ -11,7 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted
 
-from .._solvers import Floats, LinearFit, LinearOptions, LinearStart, LinearTask, LinearTrainer
+from .._solvers import Floats
+from .._solvers.linear import LinearFit, LinearOptions, LinearStart, LinearTask, LinearTrainer
 from ._base import SVM
 from ._input import TrainingData, check_training, new_rows, without_features
 from ._labels import encode_labels

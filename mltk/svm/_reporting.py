@@ -8,7 +8,8 @@ from contextvars import ContextVar
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.std import TqdmDefaultWriteLock, tqdm
 
-from .._solvers import Failure, LinearFit, Report
+from .._solvers import Failure, Report
+from .._solvers.linear import LinearFit
 
 BAR_FORMAT = "{l_bar}{bar}| {whole}/{total_fmt} {unit}s [{elapsed}{postfix}]"
 

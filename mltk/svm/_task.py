@@ -6,17 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import _safe_indexing, check_random_state
 
-from .._solvers import (
-    KERNELS,
-    Floats,
-    KernelFunction,
-    KernelTrainer,
-    Matrix,
-    Options,
-    Task,
-    distances_from_constant,
-    row_moments,
-)
+from .._solvers import KERNELS, Floats, KernelFunction, KernelTrainer, Matrix, Options, Task
+from .._solvers.rows import distances_from_constant, row_moments
 from ._input import TrainingData
 from ._labels import encode_labels
 

@@ -16,7 +16,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from threadpoolctl import threadpool_info
 
-from mltk._solvers import default_thread_count, thread_scope
+from mltk._solvers.parallel import default_thread_count, thread_scope
 from mltk.model_selection import SVMSearchCV
 from mltk.svm import SVC, NuSVC
 

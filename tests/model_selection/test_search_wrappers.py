@@ -29,7 +29,7 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mltk._solvers import LinearTrainer
+from mltk._solvers.linear import LinearTrainer
 from mltk.model_selection import SVMSearchCV
 from mltk.svm import SVC, SVR, LinearSVC, LinearSVR
 

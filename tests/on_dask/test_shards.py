@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.metrics.pairwise import pairwise_kernels
 from twins import KernelFunction
 
-from mltk._solvers import thread_scope
+from mltk._solvers.parallel import thread_scope
 from mltk.distributed._tasks import Shard
 
 rng = np.random.default_rng(0)

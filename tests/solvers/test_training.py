@@ -8,8 +8,8 @@ import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
 from twins import KERNELS, classes
 
-from mltk._solvers import KernelTrainer, Options, Task, decision_values, thread_scope
-from mltk._solvers.parallel import Cancelled, CancelToken
+from mltk._solvers import KernelTrainer, Options, Task, decision_values
+from mltk._solvers.parallel import Cancelled, CancelToken, thread_scope
 
 X, y = classes(240, n_classes=3)
 TASK = Task("c_svc", y, np.ones(len(y)), np.arange(3))

@@ -44,7 +44,7 @@ class KernelPlan:
     is_stored
         Whether the whole matrix is computed at once, or was given.
     is_for_training
-        Whether the same targets serve many products, so that nearly full rows are worth making dense.
+        Whether the same targets serve many products, so that nearly full rows become dense.
     has_bounds
         Whether kernels bound their rounding, which any use of float32 needs.
     features, centre, layout

@@ -11,6 +11,6 @@ from .assembly import Fit
 from .report import Report
 from .task import Task
 from .trainer import Backend, KernelTrainer
-from .warm_start import WarmStart, warm_start_from
+from .warm_start import warm_start_from
 
-__all__ = ["Backend", "Fit", "KernelTrainer", "Report", "Task", "WarmStart", "warm_start_from"]
+__all__ = ["Backend", "Fit", "KernelTrainer", "Report", "Task", "warm_start_from"]

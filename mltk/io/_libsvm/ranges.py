@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import gen_batches
 
-from ..._solvers import Floats, Indices, features_in_use, renumbered
+from ..._solvers import Floats, Indices
+from ..._solvers.rows import features_in_use, renumbered
 from .._files import FilePath, FormatError, Lines, Warn, open_lines, quoted
 from .rows import LARGEST_INT, Rows, format_numbers
 

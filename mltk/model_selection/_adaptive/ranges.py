@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from ..._solvers import KERNELS, largest_feasible_nu
+from ..._solvers import KERNELS
+from ..._solvers.dual import largest_feasible_nu
 from ...svm import KernelSVM, LinearSVM, check_training, trainer_for
 from .._data import Split, SplitData
 from .._pipelines import innermost, nested_name

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
-from ..._solvers import KERNELS, measures_between
+from ..._solvers import KERNELS
+from ..._solvers.rows import measures_between
 from .._data import SplitData
 from .._plan import with_parameters
 

@@ -13,8 +13,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 from twins import classes
 
-from mltk._solvers import default_thread_count, thread_scope
-from mltk._solvers.parallel import cores, limits, threads
+from mltk._solvers.parallel import cores, default_thread_count, limits, thread_scope, threads
 from mltk.svm import SVC
 
 needs_two_cores = pytest.mark.skipif(
@@ -73,7 +72,7 @@ def test_omp_num_threads_counts_if_it_is_set_before_the_import():
     program = """
 import os
 os.environ["OMP_NUM_THREADS"] = "1"
-from mltk._solvers import default_thread_count
+from mltk._solvers.parallel import default_thread_count
 del os.environ["OMP_NUM_THREADS"]
 print(default_thread_count())
 """
@@ -85,7 +84,7 @@ def test_a_local_cluster_limits_its_workers_but_not_the_process_that_starts_it()
     program = """
 import os, distributed
 with distributed.Client(n_workers=1, dashboard_address="127.0.0.1:0") as client:
-    from mltk._solvers import default_thread_count
+    from mltk._solvers.parallel import default_thread_count
     print(os.environ["OMP_NUM_THREADS"], default_thread_count())
     print(client.submit(default_thread_count).result())
 """

@@ -24,5 +24,7 @@ cdef class WorkingSet:
     cdef Py_ssize_t _keep_free(self, Py_ssize_t limit) noexcept nogil
     cdef int _add_worst(self, Py_ssize_t count) except -1 nogil
     cdef void _offer_all(self, TopK* lists, int group) noexcept nogil
-    cdef void _add_scattered(self, double first_middle, double second_middle) noexcept nogil
+    cdef void _add_scattered(
+        self, double first_middle, double second_middle, Py_ssize_t tries_per_place
+    ) noexcept nogil
     cdef inline void _add(self, Py_ssize_t v) noexcept nogil

@@ -23,6 +23,7 @@ cdef enum:
     SIZE_STEP = 64   # whole tiles, so that little of a block is padding
     FIRST_SIZE = 128
     TRIES_PER_PLACE = 8
+    EPOCH_TRIES = 4     # the epoch ends once fewer than one in so many violate, or move
     LEAST_EPOCH = 4000  # a smaller problem takes few rounds anyway
     SMALL_SIZE = 384   # a block of this size costs little with any kernel
 
@@ -69,9 +70,9 @@ cdef class WorkingSet:
             for k in range(self.size):
                 self.members[k] = self.active.order[k]
             return 0
-        if self.epoch_left > 0:
+        if self.epoch_left > 0 and self.size:  # the first block must have both classes
             self.size = self._keep_free(self.target_size * 3 // 10)
-            self._add_scattered(self.active.threshold(0), 0)
+            self._add_scattered(self.active.threshold(0), 0, EPOCH_TRIES)
             if self.size == self.target_size:
                 return 0
             self.epoch_left = 0  # violators are rare, so the worst ones do better
@@ -79,7 +80,7 @@ cdef class WorkingSet:
         self.size = self._keep_free(self.target_size * 5 // 8)
         self._add_worst(<Py_ssize_t>((self.target_size - self.size) * (1 - self.scattered_share)))
         if self.scattered_share:
-            self._add_scattered(self.active.middle(0), self.active.middle(1))
+            self._add_scattered(self.active.middle(0), self.active.middle(1), TRIES_PER_PLACE)
         return 0
 
     cdef void adapt(self, Py_ssize_t n_changed, Py_ssize_t n_steps, Kernel kernel) noexcept nogil:
@@ -89,6 +90,8 @@ cdef class WorkingSet:
         while its members move about once each, since smaller blocks then make the same progress.
         Sizes fall slowly, because a block that misses free variables zigzags.
         """
+        if EPOCH_TRIES * n_changed < self.size:
+            self.epoch_left = 0
         if n_changed < FEW_MOVED * self.size:
             self.scattered_share = min(MOST_SCATTERED, self.scattered_share + SCATTER_STEP)
         elif n_changed > MANY_MOVED * self.size:
@@ -156,10 +159,12 @@ cdef class WorkingSet:
         keep_top_scores(&lists[0])
         keep_top_scores(&lists[1])
 
-    cdef void _add_scattered(self, double first_middle, double second_middle) noexcept nogil:
+    cdef void _add_scattered(
+        self, double first_middle, double second_middle, Py_ssize_t tries_per_place
+    ) noexcept nogil:
         """Fill up with variables that can move towards the middle of their group's gradient."""
         cdef double[MAX_GROUPS] middle = [first_middle, second_middle]
-        cdef Py_ssize_t v, tries = TRIES_PER_PLACE * (self.target_size - self.size)
+        cdef Py_ssize_t v, tries = tries_per_place * (self.target_size - self.size)
         cdef int state
         cdef bint is_above
         while tries and self.size < self.target_size:
