@@ -15,7 +15,7 @@ from .batch import BatchSolver
 from .problem import Options, ProblemBatch, Resources, Solutions
 
 ENTRY_BYTES = 8
-MAX_BLOCK_SIZE = 2048
+MAX_BLOCK_SIZE = 1408  # the rows of a larger block leave the cache between its steps
 RUNS_PER_THREAD = 16
 
 
