@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 from distributed import Client, LocalCluster
 from sklearn.base import clone
+from workloads import noisy
 
 from mltk.distributed import _rows, fit_on_dask
 from mltk.svm import SVC
@@ -32,15 +33,6 @@ class Traffic:
     target_bytes: float = 0  # a bit per row out and a float per active row back, shared among them
 
 
-def checkerboard(n_rows: int, n_features: int) -> tuple[np.ndarray, np.ndarray]:
-    """Noisy classes that depend on four directions, seen through `n_features` mixtures of them."""
-    rng = np.random.default_rng(0)
-    hidden = rng.normal(size=(n_rows, 4))
-    X = hidden @ rng.normal(size=(4, n_features)) + 0.3 * rng.normal(size=(n_rows, n_features))
-    signal = np.sin(2 * hidden[:, 0]) * hidden[:, 1] + hidden[:, 2] * hidden[:, 3]
-    return X, signal + 0.3 * rng.normal(size=n_rows) > 0
-
-
 def fit_and_count(model: SVC, X: np.ndarray, y: np.ndarray) -> Traffic:
     traffic, multiply = Traffic(), _rows.RemoteRows.multiply
 
@@ -49,7 +41,7 @@ def fit_and_count(model: SVC, X: np.ndarray, y: np.ndarray) -> Traffic:
         if (product := multiply(self, targets, sources, *others)) is not None:
             traffic.n_products += 1
             traffic.seconds += time.perf_counter() - start
-            traffic.source_bytes += 8 * len(sources) * (X.shape[1] + 1)
+            traffic.source_bytes += 8 * len(sources) * (X.shape[1] + product.shape[1])
             traffic.target_bytes += len(X) / 8 + product.nbytes
         return product
 
@@ -91,11 +83,10 @@ def estimate(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=240_000, help="one thread should need a minute")
-    parser.add_argument("--features", type=int, default=32)
+    parser.add_argument("--rows", type=int, default=150_000)
     parser.add_argument("--workers", type=int, default=2)
     args = parser.parse_args()
-    X, y = checkerboard(args.rows, args.features)
+    X, y, *_ = noisy(args.rows)
     local = SVC(n_threads=1)
     remote = clone(local)
 
@@ -108,8 +99,11 @@ def main() -> int:
     with LocalCluster(n_workers=args.workers, **options) as cluster, Client(cluster) as client:
         client.run(lambda: __import__("mltk.distributed") and None)  # the local fit had it too
         start, stolen = time.perf_counter(), stolen_seconds()
+        before, own = client.run(time.process_time), time.process_time()
         traffic = fit_and_count(remote, X, y)
-        together = time.perf_counter() - start
+        together, own = time.perf_counter() - start, time.process_time() - own
+        busiest = max(used - before[each] for each, used in client.run(time.process_time).items())
+        print(f"processor time: {own:.1f} s for the driver, {busiest:.1f} s for the busiest worker")
         on_driver = together - traffic.seconds
         print(f"{args.workers} workers: {together:.1f} s, {alone / together:.2f}x")
         print(f"the host withheld {stolen_seconds() - stolen:.1f} s of processor time meanwhile")

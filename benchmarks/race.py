@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from contestants import LIBRARIES, Figures, measure
-from workloads import KNOWN, WORKLOADS, available
+from workloads import KNOWN, ORDINARY, WORKLOADS, available
 
 COLUMNS = {
     "fit": ".3f",
@@ -32,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the data files")
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), help=", ".join(KNOWN))
+    parser.add_argument("--ordinary", action="store_true", help="race the real-valued tables")
     parser.add_argument("--libs", default=list(LIBRARIES), type=lambda names: names.split(","))
     parser.add_argument("--repeat", type=int, default=3, help="runs, of which the best counts")
     parser.add_argument("--chart", type=Path, help="an image file to draw the speed-ups in")
@@ -110,7 +111,7 @@ def main() -> None:
         print(json.dumps(figures))
         return
     libraries = list(filter(is_installed, args.libs))
-    workloads = available(args.workloads, args.data)
+    workloads = available(list(ORDINARY) if args.ordinary else args.workloads, args.data)
     if not (libraries and workloads):
         sys.exit("Nothing to race.")
     results = race(workloads, libraries, args.data, args.repeat)

@@ -58,6 +58,41 @@ def images(path: Path, n_train: int, n_test: int) -> Split:
         return X, data["y"][:n_train], X_test, data["y_test"][:n_test]
 
 
+def flights(path: Path, n_train: int, is_coarse: bool = False) -> Split:
+    """Whether a flight is over 15 minutes late. Coarse rows are rounded, so most have copies."""
+    with np.load(path) as data:
+        X, y, X_test, y_test = split(data["numbers"].astype(float), data["delay"] > 15, n_train)
+    scaler = StandardScaler().fit(X)
+    X, X_test = (np.ascontiguousarray(scaler.transform(each)) for each in (X, X_test[:20_000]))
+    if is_coarse:
+        X, X_test = X.round(), X_test.round()
+    return X, y.astype(int), X_test, y_test[:20_000].astype(int)
+
+
+def noisy(n_train: int) -> Split:
+    """Generated rows with a curved boundary and noisy labels. Half become support vectors."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_train + 20_000, 28))
+    score = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] + 0.5 * X[:, 4:8].sum(axis=1)
+    y = (score + rng.normal(size=len(X)) > 0).astype(int)
+    return X[:n_train], y[:n_train], X[n_train:], y[n_train:]
+
+
+def embeddings(n_train: int) -> Split:
+    """Generated unit vectors near a 48-dimensional subspace, like a language model's."""
+    rng = np.random.default_rng(0)
+    latent = rng.normal(size=(n_train + 10_000, 48))
+    score = latent[:, 0] + latent[:, 1] * latent[:, 2] + 0.4 * rng.normal(size=len(latent))
+    X = latent @ rng.normal(size=(48, 768)) + 2 * rng.standard_normal((len(latent), 768))
+    X, y = X / np.linalg.norm(X, axis=1, keepdims=True), (score > 0).astype(int)
+    return X[:n_train], y[:n_train], X[n_train:], y[n_train:]
+
+
+def late_flights(n_train: int, is_coarse: bool = False) -> Workload:
+    read = partial(flights, n_train=n_train, is_coarse=is_coarse)
+    return Workload(["flights.npz"], read, {"C": 1.0, "gamma": 0.2})
+
+
 def table(name: str, n_train: int, estimator: str = "SVC", **params: float) -> Workload:
     read = partial(standardised_table, n_train=n_train)
     return Workload([f"{name}.gz"], read, params, estimator)
@@ -95,4 +130,18 @@ WORKLOADS = {
     "magic-nu": table("magic", 15_000, "NuSVC", nu=0.35, gamma=0.125),
     "shuttle-novelty": table("shuttle", 43_500, "OneClassSVM", nu=0.05, gamma=0.125),
 }
-KNOWN = WORKLOADS | {"fashion60k": fashion(60_000, 10_000)}  # this one only on request
+# These hold real numbers, as most users have them: nothing is binary, and nothing is pixels.
+ORDINARY = {
+    **{name: WORKLOADS[name] for name in ("magic", "housing", "letter")},
+    "satimage": table("satimage", 5_000, C=10.0, gamma=0.1),
+    "flights60k": late_flights(60_000),
+    "coarse-flights": late_flights(40_000, is_coarse=True),
+    "noisy60k": Workload([], partial(noisy, 60_000), {"C": 1.0, "gamma": 1 / 28}),
+    "embeddings15k": Workload([], partial(embeddings, 15_000), {"C": 1.0, "gamma": 1.0}),
+}
+LARGE = {
+    "fashion60k": fashion(60_000, 10_000),
+    "flights320k": late_flights(320_000),
+    "noisy200k": Workload([], partial(noisy, 200_000), {"C": 1.0, "gamma": 1 / 28}),
+}
+KNOWN = WORKLOADS | ORDINARY | LARGE
