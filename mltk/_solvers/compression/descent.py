@@ -11,7 +11,8 @@ import scipy.sparse as sp
 
 from ..arrays import Floats, Matrix
 from ..rows import centre_of, subtract
-from .objective import Imitation, Objective, Reals
+from .objective import Imitation, Objective
+from .pairs import Reals
 
 SEED_TRIALS, LLOYD_STEPS, BATCH_ROWS = 6, 6, 2048
 MEMORY = 8

@@ -7,20 +7,18 @@ cross-entropy between the two models' sigmoids, and the solve is one Newton step
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from ..arrays import Floats, Indices, Matrix
-from ..models import Model, class_pairs, pairs_of_classes
+from ..models import Model
 from ..parallel import Worker, run_jobs, useful_threads
 from ..rows import centre_of, densified_if_full, subtract
 from .examples import Examples
-
-Reals: TypeAlias = NDArray[np.floating[Any]]
+from .pairs import PairRegressions, Reals
 
 SHARPNESS = 3.0  # the sigmoid is at 95% on the margin
 VALUE_WEIGHT = 0.03  # this much squared error keeps the values in place far from the boundary
@@ -31,14 +29,16 @@ BATCH_ENTRIES, LEAST_BATCH_ROWS = 1 << 18, 1024
 KEPT_ENTRIES = 1 << 25  # further kernel values are computed twice
 WAITING_ENTRIES = 1 << 23  # the batches' results are added up when they hold this many values
 MOST_SPARSE_VALUES = 1 << 22  # the vectors of sparse rows fill in, so they get only common features
+# In the unit of `costs`: a kernel value beside its products, a value's loss, and NumPy's calls.
+ENTRY_WORK, VALUE_WORK, BATCH_WORK = 100, 1000, 1e7
 
 
 class RowBatch(NamedTuple):
     """Rows that count in the same pairs. A row is [x, 1, -|x|^2], centred and scaled."""
 
     rows: Matrix
-    pairs: Indices
-    targets: Reals  # (n_pairs, n_rows), as are all values here
+    label: int
+    targets: Reals  # a row per pair of this class, as all values here have
     weight: float
 
 
@@ -46,7 +46,8 @@ class Imitation(NamedTuple):
     """Vectors, with their best coefficients and the values of those on each batch."""
 
     vectors: Reals
-    coef: list[Reals]  # for each pair: its members' coefficients, then the shift of its intercept
+    coef: Floats
+    shifts: Floats  # these are added to the full model's intercepts
     values: list[Reals]
     loss: float
     gradient: Reals
@@ -62,21 +63,17 @@ class Objective:
     """The loss on some examples, for vectors in classes of the given sizes."""
 
     def __init__(self, model: Model, data: Examples, sizes: Indices, n_threads: int | None) -> None:
-        self.model, self.sizes = model, sizes
-        self.is_regression, n_vectors = model.svm_type.endswith("svr"), sizes.sum()
-        self.owners = np.arange(len(sizes)).repeat(sizes)
-        self.classes = class_pairs(len(sizes)) if len(sizes) > 1 else np.zeros((1, 2), int)
-        # The last row of a batch's kernel values is the constant feature.
-        self.members = [
-            np.r_[np.flatnonzero((self.owners == a) | (self.owners == b)), n_vectors]
-            for a, b in self.classes
-        ]
+        self.model, self.sizes, self.pairs = model, sizes, PairRegressions(sizes)
+        self.is_regression, self.n_vectors = model.svm_type.endswith("svr"), int(sizes.sum())
         self.unit = float(data.values.std() if self.is_regression else np.median(abs(data.values)))
         self.unit = (self.unit if model.classes is None else min(1, self.unit)) or 1.0
-        self.offsets = model.intercept[:, None] / self.unit
+        self.offsets = model.intercept / self.unit
         self.batches = list(self._batches(self._extended(data.rows), data))
-        work = len(data.labels) * n_vectors * (len(self.features) + len(self.members[0]))
-        self.work, self.n_threads = work, useful_threads(n_threads, work)
+        width = self.batches[0].rows.size / self.batches[0].rows.shape[0]
+        entry_work = ENTRY_WORK + width + self.n_vectors / data.values.shape[1]
+        work = len(data.labels) * self.n_vectors * entry_work + VALUE_WORK * data.values.size
+        calls = BATCH_WORK * len(self.batches)  # threads only take turns at these
+        self.work, self.n_threads = work + calls, useful_threads(n_threads, work - 2 * calls)
 
     def _extended(self, X: Matrix) -> Matrix:
         full: Matrix = self.model.vectors
@@ -89,18 +86,17 @@ class Objective:
         if not sp.issparse(X):
             return np.concatenate([X, columns], axis=1, dtype=self.dtype)
         used, counts = np.unique(full.indices, return_counts=True)
-        self.features = np.sort(used[np.argsort(-counts)[: MOST_SPARSE_VALUES // len(self.owners)]])
+        self.features = np.sort(used[np.argsort(-counts)[: MOST_SPARSE_VALUES // self.n_vectors]])
         return densified_if_full(sp.hstack([X[:, self.features], columns], "csr", self.dtype))
 
     def _batches(self, rows: Matrix, data: Examples) -> Iterator[RowBatch]:
-        size = max(LEAST_BATCH_ROWS, BATCH_ENTRIES // len(self.owners))
+        size = max(LEAST_BATCH_ROWS, BATCH_ENTRIES // self.n_vectors)
         targets = (data.values / self.unit).astype(self.dtype)
         for label in np.unique(data.labels):
             own = np.flatnonzero(data.labels == label)
-            pairs = pairs_of_classes(len(self.sizes))[label] if len(self.classes) > 1 else [0]
             weight = (len(targets) / len(own)) ** 0.5  # halfway to equal weights for all classes
             for part in np.array_split(own, -(-len(own) // size)):
-                yield RowBatch(rows[part], np.asarray(pairs), targets[part].T.copy(), weight)
+                yield RowBatch(rows[part], label % len(self.sizes), targets[part].T.copy(), weight)
 
     def start(self, vectors: Matrix) -> Imitation:
         """The imitation by vectors that are in the model's own coordinates."""
@@ -114,18 +110,13 @@ class Objective:
         Z = imitation.vectors.astype(float) / self.scale
         if sp.issparse(self.model.vectors):
             Z = spread(sp.csr_array(Z), self.features, len(self.centre))
-        coef = np.zeros((len(self.model.coef), len(self.owners)))
-        for (a, b), members, solved in zip(self.classes, self.members, imitation.coef, strict=True):
-            against = np.where(self.owners[members[:-1]] == b, a, b - 1)
-            coef[against, members[:-1]] = self.unit * solved[:-1]
-        shifts = self.unit * np.array([solved[-1] for solved in imitation.coef])
         return replace(
             self.model,
             support=np.arange(0),
             vectors=subtract(Z, -self.centre),
             class_sizes=self.sizes,
-            coef=coef,
-            intercept=self.model.intercept + shifts,
+            coef=self.unit * imitation.coef,
+            intercept=self.model.intercept + self.unit * imitation.shifts,
         )
 
     def at(self, Z: Reals, guesses: list[Reals]) -> Imitation:
@@ -134,30 +125,39 @@ class Objective:
         ends = np.cumsum([batch.rows.shape[0] * len(Z) for batch in self.batches])
         kept: dict[int, Reals] = {}
 
-        def forward(k: int) -> tuple[Any, list[Reals]]:
-            K = self._kernel(right, self.batches[k])
+        def forward(k: int) -> tuple[Reals, Reals, Any]:
+            K = self._kernel(right, batch := self.batches[k])
             if ends[k] <= KEPT_ENTRIES:
                 kept[k] = K
-            expansion = self._expansion(self.batches[k], guesses[k])
-            return expansion, list(self._normal_equations(self.batches[k], K, *expansion))
+            weights, responses = self._expansion(batch, guesses[k])
+            offsets = self.offsets[self.pairs.of_class[batch.label], None]
+            return (
+                weights,
+                responses,
+                self.pairs.terms(batch.label, K, weights, responses - offsets),
+            )
 
         def backward(k: int) -> tuple[Reals, float, Reals]:
-            K = kept.pop(k) if k in kept else self._kernel(right, self.batches[k])
-            return self._loss(self.batches[k], K, coef, *expansions[k])
+            batch, (weights, responses) = self.batches[k], expansions[k]
+            K = (kept.pop(k) if k in kept else self._kernel(right, batch))[:-1]
+            C = self.pairs.coef_of_class(coef, batch.label).astype(K.dtype)
+            values = C @ K
+            values += (self.offsets + shifts)[self.pairs.of_class[batch.label], None]
+            K *= np.dot(C.T, weights * (values - responses))
+            return values, self._loss(batch, values), K @ batch.rows
 
-        systems, expansions = [np.zeros((len(each) + 1,) * 2) for each in self.members], []
-        for batch, (expansion, parts) in zip(self.batches, self._map(forward), strict=True):
-            expansions.append(expansion)
-            for pair, part in zip(batch.pairs, parts, strict=True):
-                systems[pair] += part
-        coef, curvature, loss = self._solve(systems)
+        systems, expansions = self.pairs.empty_systems(), []
+        for weights, responses, terms in self._map(forward):
+            expansions.append((weights, responses))
+            for group, places, sums in terms:
+                systems[group][places] += sums
+        coef, shifts, curvature, loss = self.pairs.solve(systems, RIDGE[self.dtype])
         values, pulls = [], np.zeros_like(right)
-        for fitted, own_loss, own_pulls in self._map(backward):
-            values.append(fitted)
+        for own_values, own_loss, own_pulls in self._map(backward):
+            values.append(own_values)
             loss, pulls = loss + own_loss, pulls + own_pulls
-        return Imitation(
-            Z, coef, values, loss, 2 * (pulls[:, :-2] - pulls[:, -2:-1] * Z), curvature
-        )
+        gradient = 2 * (pulls[:, :-2] - pulls[:, -2:-1] * Z)
+        return Imitation(Z, coef, shifts, values, loss, gradient, curvature)
 
     def _map(self, function: Callable[[int], Any]) -> Iterator[Any]:
         """The results for all batches, in order, with a bounded number in memory."""
@@ -166,8 +166,8 @@ class Objective:
             worker.poll()
             return function(k)
 
-        jobs, n_vectors = range(len(self.batches)), len(self.owners)
-        step = max(self.n_threads, WAITING_ENTRIES // n_vectors // (n_vectors + len(self.features)))
+        result_size = self.n_vectors * (self.n_vectors + len(self.features))
+        jobs, step = range(len(self.batches)), max(self.n_threads, WAITING_ENTRIES // result_size)
         for first in jobs[::step]:
             yield from run_jobs(job, jobs[first : first + step], self.n_threads)
 
@@ -188,42 +188,10 @@ class Objective:
         slopes = error / SHARPNESS + pull * (guess - batch.targets)
         return batch.weight * weights, guess - slopes / weights
 
-    def _normal_equations(
-        self, batch: RowBatch, K: Reals, weights: Reals, responses: Reals
-    ) -> Iterator[Reals]:
-        """For each pair, the weighted products among its features and, last, its responses."""
-        responses = responses - self.offsets[batch.pairs].astype(K.dtype)
-        for pair, roots, response in zip(batch.pairs, np.sqrt(weights), responses, strict=True):
-            F = np.empty((len(self.members[pair]) + 1, len(roots)), K.dtype)
-            K.take(self.members[pair], 0, F[:-1], "clip")
-            F[-1] = response
-            F *= roots
-            yield F @ F.T
-
-    def _solve(self, systems: list[Floats]) -> tuple[list[Reals], Floats, float]:
-        """The pairs' coefficients, the vectors' curvature, and the ridge's part of the loss."""
-        coef, curvature, penalty = [], np.zeros(len(self.owners) + 1), 0.0
-        for system, members in zip(systems, self.members, strict=True):
-            H, diagonal = system[:-1, :-1], system.diagonal()[:-1].copy()
-            ridge = RIDGE[self.dtype] * diagonal.mean() + 1e-12
-            np.fill_diagonal(H, diagonal + ridge)
-            coef.append(solved := np.linalg.solve(H, system[-1, :-1]))
-            curvature[members] += solved**2 * diagonal
-            penalty += ridge * solved @ solved / 2
-        return coef, curvature[:-1], penalty
-
-    def _loss(
-        self, batch: RowBatch, K: Reals, coef: list[Reals], weights: Reals, responses: Reals
-    ) -> tuple[Reals, float, Reals]:
-        """A batch's values and loss, and its rows' sum for each vector, weighted by their pull."""
-        C = np.zeros((len(batch.pairs), len(K)), K.dtype)
-        for row, pair in zip(C, batch.pairs, strict=True):
-            row[self.members[pair]] = coef[pair]
-        values = C @ K + self.offsets[batch.pairs].astype(K.dtype)
+    def _loss(self, batch: RowBatch, values: Reals) -> float:
         losses = (values - batch.targets) ** 2 / 2
         if not self.is_regression:
             sharp, wanted = SHARPNESS * values, expit(SHARPNESS * batch.targets)
             entropy = np.maximum(sharp, 0) + np.log1p(np.exp(-abs(sharp))) - wanted * sharp
             losses = entropy / SHARPNESS**2 + VALUE_WEIGHT / (1 + batch.targets**2) * losses
-        K *= np.dot(C.T, weights * (values - responses))
-        return values, batch.weight * losses.sum(dtype=float), K[:-1] @ batch.rows
+        return batch.weight * float(losses.sum(dtype=float))

@@ -21,7 +21,8 @@ SUPPORT_ROWS = 2000  # so many support vectors join the rows, for the classes th
 LEAST_REAL_ROWS, LEAST_MIXED_ROWS = 15_000, 2000
 MOST_VECTORS = 2048  # the limit is per decision function, since a step's cost grows as its square
 CLUSTER_ROWS = 40  # k-means sees this many support vectors per cluster
-LEAST_STEPS, MOST_STEPS, CHEAP_WORK = 30, 120, 5e9
+LEAST_STEPS, MOST_STEPS, CHEAP_WORK = 30, 120, 1.5e10
+FEW_VALUES, FEW_ROWS = 1_000_000, 200
 CLASS_FACTOR = 5  # one class may lose this many times the share of its rows that all may
 SIZE_RATIO = 1.5  # the search ends when a size this much smaller has failed
 
@@ -109,7 +110,8 @@ class Compressor:
         most = MOST_VECTORS * Z.shape[0] // np.sort(self.full.class_sizes)[-2:].sum()
         if self.n_vectors is not None:
             return self._fit(min(self.n_vectors, most)) if self.n_vectors < Z.shape[0] else None
-        most = min(most, Z.shape[0] * 2 // 3, Z.size // Z.shape[1])  # sparse vectors fill in
+        # Sparse vectors fill in, so fewer of them may still make a larger model.
+        most = min(most, Z.shape[0] * 2 // 3, max(Z.size, FEW_VALUES) // Z.shape[1])
         best, failed, passed, size = None, self.least - 1, np.inf, self.least
         while failed < size <= most and passed > max(failed + 1, SIZE_RATIO * failed):
             small, change = self._fit(size)
@@ -142,8 +144,9 @@ class Compressor:
         most = _rows_that_fit(self.real.rows.size / n_rows)
         wanted = max(LEAST_MIXED_ROWS, min(most, 2 * size * (width + self.full.n_classes)))
         data = self.real.take(apportioned(self.real.labels, max(LEAST_REAL_ROWS, wanted), 0.5))
-        # Ordinary rows say little about where the outliers lie.
-        count = max(wanted - n_rows, is_one_class * len(data.labels) // 4)
+        # Real rows say little about where the outliers lie, or where a rare class ends.
+        has_rare_class = np.bincount(data.labels, minlength=self.full.n_classes).min() < FEW_ROWS
+        count = max(wanted - n_rows, (is_one_class or has_rare_class) * len(data.labels) // 4)
         if (lacking := count - len(self.mixed.labels)) > 0:
             rows = mixtures(self.real, lacking, is_one_class, self.rng)
             self.mixed = self.mixed.joined(self._labelled(rows))
