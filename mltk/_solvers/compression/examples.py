@@ -64,11 +64,14 @@ def apportioned(labels: Indices, count: int, power: float) -> Indices:
     return np.argsort(ranks(labels) / np.bincount(labels)[labels] ** power, kind="stable")[:count]
 
 
-def mixtures(real: Examples, count: int, extrapolates: bool, rng: RandomState) -> Matrix:
-    """Points on the lines between rows. A rare class starts as many lines as any other."""
+def mixtures(real: Examples, count: int, reach: float, rng: RandomState) -> Matrix:
+    """Points between two rows, or beyond the first by up to `reach` times their distance.
+
+    A rare class gives as many first rows as any other.
+    """
     n_rows, chances = len(real.labels), 1 / np.bincount(real.labels)[real.labels]
     first, second = rng.choice(n_rows, count, p=chances / chances.sum()), rng.choice(n_rows, count)
-    shares = rng.uniform(-2 if extrapolates else 0, 0.5, count)
+    shares = rng.uniform(-reach, 0.5, count)
     places = np.tile(np.arange(count), 2), np.r_[first, second]
     rows = sp.csr_array((np.r_[1 - shares, shares], places), (count, n_rows)) @ real.rows
     return rows.sorted_indices() if sp.issparse(rows) else rows

@@ -26,7 +26,7 @@ RIDGE = {np.float32: 3e-6, np.float64: 1e-9}  # as a share of the normal equatio
 FLOAT32_NORMS = 0.1, 300  # outside these typical squared norms, float32 blurs the kernel values
 LEAST_EXPONENT = -20  # products of smaller kernel values would be denormal, and slow
 BATCH_ENTRIES, LEAST_BATCH_ROWS = 1 << 18, 1024
-KEPT_ENTRIES = 1 << 25  # further kernel values are computed twice
+KEPT_ENTRIES = 36_000_000  # further kernel values are computed twice
 WAITING_ENTRIES = 1 << 23  # the batches' results are added up when they hold this many values
 MOST_SPARSE_VALUES = 1 << 22  # the vectors of sparse rows fill in, so they get only common features
 # In the unit of `costs`: a kernel value beside its products, a value's loss, and NumPy's calls.
@@ -69,6 +69,8 @@ class Objective:
         self.unit = (self.unit if model.classes is None else min(1, self.unit)) or 1.0
         self.offsets = model.intercept / self.unit
         self.batches = list(self._batches(self._extended(data.rows), data))
+        ends = np.cumsum([batch.rows.shape[0] * self.n_vectors for batch in self.batches])
+        self.kept = [self._room_for(each) for each in self.batches[: sum(ends <= KEPT_ENTRIES)]]
         width = self.batches[0].rows.size / self.batches[0].rows.shape[0]
         entry_work = ENTRY_WORK + width + self.n_vectors / data.values.shape[1]
         work = len(data.labels) * self.n_vectors * entry_work + VALUE_WORK * data.values.size
@@ -122,13 +124,9 @@ class Objective:
     def at(self, Z: Reals, guesses: list[Reals]) -> Imitation:
         """Solve for the coefficients, with the loss expanded around the guessed values."""
         right = np.column_stack([2 * Z, -(Z * Z).sum(axis=1), np.ones(len(Z), Z.dtype)])
-        ends = np.cumsum([batch.rows.shape[0] * len(Z) for batch in self.batches])
-        kept: dict[int, Reals] = {}
 
         def forward(k: int) -> tuple[Reals, Reals, Any]:
-            K = self._kernel(right, batch := self.batches[k])
-            if ends[k] <= KEPT_ENTRIES:
-                kept[k] = K
+            batch, K = self.batches[k], self._kernel(right, k)
             weights, responses = self._expansion(batch, guesses[k])
             offsets = self.offsets[self.pairs.of_class[batch.label], None]
             return (
@@ -139,7 +137,7 @@ class Objective:
 
         def backward(k: int) -> tuple[Reals, float, Reals]:
             batch, (weights, responses) = self.batches[k], expansions[k]
-            K = (kept.pop(k) if k in kept else self._kernel(right, batch))[:-1]
+            K = (self.kept[k] if k < len(self.kept) else self._kernel(right, k))[:-1]
             C = self.pairs.coef_of_class(coef, batch.label).astype(K.dtype)
             values = C @ K
             values += (self.offsets + shifts)[self.pairs.of_class[batch.label], None]
@@ -171,8 +169,13 @@ class Objective:
         for first in jobs[::step]:
             yield from run_jobs(job, jobs[first : first + step], self.n_threads)
 
-    def _kernel(self, right: Reals, batch: RowBatch) -> Reals:
-        K = np.empty((len(right) + 1, batch.rows.shape[0]), self.dtype)
+    def _room_for(self, batch: RowBatch) -> Reals:
+        return np.empty((self.n_vectors + 1, batch.rows.shape[0]), self.dtype)
+
+    def _kernel(self, right: Reals, k: int) -> Reals:
+        """The kernel values on a batch, and then the constant feature."""
+        batch = self.batches[k]
+        K = self.kept[k] if k < len(self.kept) else self._room_for(batch)
         np.exp(np.clip(right @ batch.rows.T, LEAST_EXPONENT, 0, out=K[:-1]), out=K[:-1])
         # A one-class model keeps its intercept, so that whatever is far away stays an outlier.
         K[-1] = self.model.svm_type != "one_class"

@@ -21,8 +21,9 @@ SUPPORT_ROWS = 2000  # so many support vectors join the rows, for the classes th
 LEAST_REAL_ROWS, LEAST_MIXED_ROWS = 15_000, 2000
 MOST_VECTORS = 2048  # the limit is per decision function, since a step's cost grows as its square
 CLUSTER_ROWS = 40  # k-means sees this many support vectors per cluster
-LEAST_STEPS, MOST_STEPS, CHEAP_WORK = 30, 120, 1.5e10
+LEAST_STEPS, MOST_STEPS, CHEAP_WORK = 24, 80, 1e10
 FEW_VALUES, FEW_ROWS = 1_000_000, 200
+REACH = {"one_class": 2.0, "epsilon_svr": 0.5, "nu_svr": 0.5}  # as `mixtures` takes it
 CLASS_FACTOR = 5  # one class may lose this many times the share of its rows that all may
 SIZE_RATIO = 1.5  # the search ends when a size this much smaller has failed
 
@@ -128,6 +129,8 @@ class Compressor:
         sizes = np.bincount(owners, minlength=self.full.n_classes)
         objective = Objective(self.full, self._examples(size), sizes, self.n_threads)
         n_steps = int(np.clip(CHEAP_WORK / objective.work, LEAST_STEPS, MOST_STEPS))
+        if objective.is_regression:  # every digit counts there, and not only the signs
+            n_steps *= 2
         if self.progress is not None:
             self.progress.expect(1)
         steps = descend(objective, best := objective.start(self._centroids(sizes)))
@@ -140,15 +143,15 @@ class Compressor:
 
     def _examples(self, size: int) -> Examples:
         """Enough rows that so many vectors do not overfit them."""
-        (n_rows, width), is_one_class = self.real.rows.shape, self.full.svm_type == "one_class"
+        (n_rows, width), has_no_classes = self.real.rows.shape, self.full.classes is None
         most = _rows_that_fit(self.real.rows.size / n_rows)
         wanted = max(LEAST_MIXED_ROWS, min(most, 2 * size * (width + self.full.n_classes)))
         data = self.real.take(apportioned(self.real.labels, max(LEAST_REAL_ROWS, wanted), 0.5))
-        # Real rows say little about where the outliers lie, or where a rare class ends.
+        # Real rows say little about outliers, or about where a rare class ends.
         has_rare_class = np.bincount(data.labels, minlength=self.full.n_classes).min() < FEW_ROWS
-        count = max(wanted - n_rows, (is_one_class or has_rare_class) * len(data.labels) // 4)
+        count = max(wanted - n_rows, (has_no_classes or has_rare_class) * len(data.labels) // 4)
         if (lacking := count - len(self.mixed.labels)) > 0:
-            rows = mixtures(self.real, lacking, is_one_class, self.rng)
+            rows = mixtures(self.real, lacking, REACH.get(self.full.svm_type, 0), self.rng)
             self.mixed = self.mixed.joined(self._labelled(rows))
         return data.joined(self.mixed.take(np.arange(count)))
 
