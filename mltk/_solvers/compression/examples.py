@@ -9,6 +9,7 @@ from numpy.random import RandomState
 
 from ..arrays import Floats, Indices, Matrix
 from ..models import Model, map_values, one_vs_rest_scores, pairs_of_classes, winners
+from ..rows import centre_of, subtract
 
 
 class Examples(NamedTuple):
@@ -67,9 +68,12 @@ def apportioned(labels: Indices, count: int, power: float) -> Indices:
 def mixtures(real: Examples, count: int, reach: float, rng: RandomState) -> Matrix:
     """Points between two rows, or beyond the first by up to `reach` times their distance.
 
-    A rare class gives as many first rows as any other.
+    A rare class gives as many first rows as any other. Without classes, outlying rows give most.
     """
     n_rows, chances = len(real.labels), 1 / np.bincount(real.labels)[real.labels]
+    if real.labels.max() == 0:
+        centred = subtract(real.rows, centre_of(real.rows))
+        chances = (centred * centred).sum(axis=1) + 1e-300
     first, second = rng.choice(n_rows, count, p=chances / chances.sum()), rng.choice(n_rows, count)
     shares = rng.uniform(-reach, 0.5, count)
     places = np.tile(np.arange(count), 2), np.r_[first, second]
