@@ -23,12 +23,13 @@ Glossary:
 task           One SVM to train: its type, targets, weights and C or nu.
 problem        One quadratic program. A classification task has one per pair of classes.
 batch          The problems of one task, which share their variables' rows and bounds.
-run            Some of a batch's problems, which one thread solves in one call.
+run            Neighbours that go together: the problems that one thread solves in one call, the
+               SMO steps between two line searches, or the support vectors of one class.
 beta           A problem's signed variables, y * alpha in the usual notation.
 group          Variables whose sum is fixed. The nu forms have two groups, the others one.
 free           Strictly between its bounds.
 violation      The KKT violation: the largest gradient that can rise minus the least that can fall.
-certificate    The violation over all variables, from gradients that are accurate to float64.
+certificate    The violation over all variables, with every gradient in float64 that could matter.
 active set     The variables that shrinking has not dropped.
 working set    The variables that one round optimises. A block holds their kernel matrix.
 target, source A row and a column of a kernel matrix.

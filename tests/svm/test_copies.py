@@ -76,3 +76,10 @@ def test_the_bounded_copies_are_counted():
     task_of_rows = Task("c_svc", y.astype(np.intp), np.ones(len(y)), np.arange(3), C=0.3)
     fit = KernelTrainer(KERNELS["rbf"], X, task_of_rows, Options()).fit()
     assert_array_equal(fit.report.n_bounded, (abs(fit.model.coef_by_function()) == 0.3).sum(axis=1))
+
+
+def test_a_fold_without_any_weighted_row():
+    X, y = coarse("SVC")
+    weights = np.arange(len(y)) < 3
+    model = svm.SVC(probability=True, random_state=0).fit(X, y, weights)
+    assert_allclose(model.predict_proba(X).sum(axis=1), 1)

@@ -39,4 +39,5 @@ cdef class Stopping:
     cpdef double accuracy(self) noexcept nogil
     cdef int outcome(self) noexcept nogil
     cdef bint _has_useful_gain(self) noexcept nogil
+    cdef bint _is_feasible(self) noexcept nogil
     cdef void _update_budget(self) noexcept nogil

@@ -5,6 +5,7 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.math cimport INFINITY, fabs
 
 from ..simd.dispatch cimport is_precise
+from .state.starts cimport missing_sum
 
 from .problem import Outcome
 
@@ -14,6 +15,7 @@ cdef int UNRESOLVED = Outcome.UNRESOLVED
 
 cdef double NEGLIGIBLE = 1e-3  # a gradient that errs by this share of tol counts as exact
 cdef double USABLE_SHARE = 1 - 2 * NEGLIGIBLE  # both extreme gradients may err by that much
+cdef double MOST_DRIFT = 1e-7  # a group's sum may be off by this share of the largest variable
 cdef double SMALL_SCALE = 0.1  # tol shrinks with decision values that are smaller than this
 
 # Effort is counted in kernel entries, and not in time or in `costs`, so that a fit gives up at the
@@ -148,11 +150,21 @@ cdef class Stopping:
         cdef bint is_within_tol = violation <= USABLE_SHARE * self.tol - self.uncertainty
         if self.n_steps >= self.max_steps and not (is_within_tol and violation <= self.tolerance()):
             return STEP_LIMIT
+        if not self._is_feasible():
+            return STALLED
         if not is_within_tol:
             return IMPRECISE if violation <= self.goal(1) else STALLED
         if not self.budget_left() and violation > max(self.tolerance(), RESOLVED * self.margin()):
             return UNRESOLVED
         return CERTIFIED
+
+    cdef bint _is_feasible(self) noexcept nogil:
+        """The violation proves nothing about a point whose sums have drifted."""
+        cdef double largest = 0, missing = 0
+        cdef int group
+        for group in range(self.gradient.variables.n_groups):
+            missing += fabs(missing_sum(self.gradient.variables, group, &largest))
+        return not missing > MOST_DRIFT * largest
 
     cdef void _update_budget(self) noexcept nogil:
         """Start the budget, at the first violation within tol, or extend it, once."""

@@ -41,6 +41,6 @@ class Gram:
 
     @property
     def stored_bytes(self) -> int:
-        """What it takes of the cache. A matrix that the user gave does not count."""
-        is_own = self.plan.is_stored and not self.plan.function.definition.is_given
+        """What it takes of the cache. A precomputed matrix does not count."""
+        is_own = self.plan.is_stored and self.plan.function.name != "precomputed"
         return 8 * len(self.row_terms) ** 2 if is_own else 0

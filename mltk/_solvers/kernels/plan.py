@@ -51,6 +51,8 @@ class KernelPlan:
         The columns in use, unless that is all; the point taken from all rows; the tiles' layout.
     is_binary, integers
         The form of the numbers. Without either, they are floats.
+    _last_sides
+        A cache, which `replace` shares. Rows that `choose` has prepared are not prepared again.
     """
 
     function: KernelFunction

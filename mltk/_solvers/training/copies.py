@@ -42,6 +42,8 @@ class Merger(NamedTuple):
     @classmethod
     def of(cls, batch: ProblemBatch, firsts: Indices) -> Self:
         """Merge the variables that have the same first copy and the same sign."""
+        if not len(batch.rows):  # a fold may have no rows with weight
+            return cls(batch, batch, batch.rows)
         keys = 2 * firsts[batch.rows] + (batch.bounds < 0)
         leaders = np.empty(2 * len(firsts), dtype=np.intp)
         leaders[keys[::-1]] = np.arange(len(keys))[::-1]  # the last assignment to a key stays

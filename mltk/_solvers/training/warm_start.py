@@ -70,7 +70,7 @@ def _as_matrix(X: Any) -> Matrix | None:
 
 
 def _find(wanted: NDArray[np.uint64], hashes: NDArray[np.uint64], places: Indices) -> Indices:
-    """Where each wanted hash is, or -1. Equal ones take different places, if possible their old."""
+    """Where each wanted hash is, or -1. Unless all are in their places, equal ones go in order."""
     if (places >= 0).all() and np.array_equal(hashes[places], wanted):
         return places
     order, own_order = hashes.argsort(kind="stable"), wanted.argsort(kind="stable")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from twins import (
@@ -100,3 +102,9 @@ def test_the_relative_bound_holds_in_extended_precision(
     exact = np.exp([-function.gamma * ((x - X[rows]) ** 2).sum(1, np.longdouble) for x in X[rows]])
     bound = (relative.roundoff[rows, None] * K + relative.floor[rows, None]) * relative.factor[rows]
     assert (abs(K - exact) <= 2.0**-24 * bound).all()
+
+
+def test_a_point_whose_sum_has_drifted_is_not_certified(worker):
+    X, problem = classification(200)
+    solver = solver_of(replace(problem, sums=(0.01,)), KERNELS["rbf"].gram(X).centred, worker)
+    assert solver.solve() == Outcome.STALLED

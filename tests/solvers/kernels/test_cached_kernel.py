@@ -60,4 +60,4 @@ def test_the_model_is_the_same_on_any_threads_and_without_the_cache(estimator, m
 def test_no_cache_is_made_without_room_for_a_column(monkeypatch):
     X, y = classes(2400, 120, n_classes=3)
     monkeypatch.setattr(batch, "CachedKernel", None)
-    assert SVC(kernel="laplacian", gamma=0.01, cache_size=20).fit(X, y).fit_status_ == 0
+    assert SVC(kernel="laplacian", gamma=0.01, cache_size=15).fit(X, y).fit_status_ == 0

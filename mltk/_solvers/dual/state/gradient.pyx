@@ -233,7 +233,7 @@ cdef class Gradient:
         cdef Indices changed = Indices(&self.changed_rows[0], self.n_changes)
         cdef Indices targets = Indices(rows, size)
         cdef double plain = self._plain_error(), unit = unit_roundoff(self.loops), error
-        if size:
+        if size:  # the first row stands for all
             self.error_allowance -= plain * self.kernel.roundoff[rows[0]]
         cdef bint is_relative = (
             self.has_relative_bounds and self.error_allowance < 0 and not is_precise(self.loops)

@@ -1,4 +1,9 @@
-"""Compute kernel entries from bits or integers, where the rows allow that."""
+"""Compute kernel entries from bits or integers, where the rows allow that.
+
+binary_rows, binary_kernel       Recognise binary rows; the exponential kernels on them.
+integers                         When the RBF kernel uses integers, and the bounds on their errors.
+integer_points, integer_tiles    Rows as integers, and their tiles.
+"""
 
 from .binary_kernel import BinaryKernel
 from .binary_rows import BinaryRows, as_binary

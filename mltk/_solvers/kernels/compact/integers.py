@@ -126,8 +126,10 @@ def integer_bounds(floats: ErrorBounds, sides: Sequence[IntegerPoints]) -> Error
     # An exact distance takes 3 roundings to scale. Sums of 16 bits take one for each band, one to
     # convert and two to scale, and both are within the bound of a dot product of that length.
     n = np.full(len(errors), sides[0].n_bands + 3.0)
+    # Distances between 8-bit integers are exact, so their norms cancel nothing.
     arithmetic = rbf_bounds(squared_norms * (sides[0].bits == 16), n, TileForm(1, "exp2"))
-    moves, magnitude = (errors + typical) / FLOAT32_ROUNDOFF, np.maximum(1, errors / typical)
+    moves = (errors + typical) / FLOAT32_ROUNDOFF
+    coarseness = np.maximum(1, errors / typical)  # this is a magnitude too, since K <= 1
     precise = floats.roundoff + RBF_SLOPE * 2 * LATTICE_ROUNDINGS * np.sqrt(squared_norms.max())
     roundoff = np.maximum(arithmetic.roundoff + RBF_SLOPE * moves, precise)
     if np.isnan(roundoff).any():  # the certificate would take this for no error at all
@@ -138,9 +140,9 @@ def integer_bounds(floats: ErrorBounds, sides: Sequence[IntegerPoints]) -> Error
         relative = RelativeBounds(
             relative.roundoff + gain * moves,
             relative.floor + base * moves,
-            np.maximum(relative.factor, magnitude),
+            np.maximum(relative.factor, coarseness),
         )
-    return ErrorBounds(magnitude, roundoff, floats.suits_float32, relative)
+    return ErrorBounds(coarseness, roundoff, floats.suits_float32, relative)
 
 
 def _line_above_slope(usual_distance: float, longest_move: float) -> tuple[float, float]:

@@ -53,7 +53,8 @@ class CallableKernel(PythonKernel):
     """A user's function on the rows X, called on one block at a time, by one thread at a time.
 
     The blocks on the diagonal show whether it is symmetric, and give each row's magnitude. That
-    bounds all entries of a positive semidefinite kernel, and grows when another one exceeds it.
+    bounds all entries of a positive semidefinite kernel. Under any other kernel, it is raised
+    when a block's largest entry is over twice its bound.
     """
 
     def __init__(self, function: KernelFunction, X: Any) -> None:

@@ -42,7 +42,7 @@ from ...simd.dispatch cimport (
 from ... import costs
 from .. import error_bounds
 
-# Beyond this norm, cancellation in t would cost a kernel value more than about 1e-13.
+# Beyond this squared norm, cancellation in t would cost a kernel value more than about 1e-13.
 cdef double FAR = 512
 # These are multiplied by DBL_EPSILON, which is two roundings and covers sources of thrice the norm.
 cdef double DISTANCE_ROUNDINGS = error_bounds.DISTANCE_ROUNDINGS
