@@ -56,7 +56,7 @@ CHUNK = 1 << 19  # One thread claims a chunk of a loop.
 REPORT = 1e7  # A report of progress takes the GIL.
 
 # Dask.
-REMOTE_PRODUCT = 1.5e9  # This is about two round trips through the scheduler.
+REMOTE_PRODUCT = 5e8  # This is about one round trip through the scheduler.
 REMOTE_TASK = 1e8
 SEND_BYTE = 100
 

@@ -23,7 +23,7 @@ from ._rows import RemoteKernel, RemoteRows
 Estimator = TypeVar("Estimator", bound=KernelSVM)
 Share: TypeAlias = tuple[Part, Solutions]  # a part, and the solutions that it belongs to
 
-LEAST_PRODUCTS = 2  # a problem that costs fewer remote products has none worth sending
+LEAST_PRODUCTS = 6  # a problem that costs fewer remote products has none worth sending
 TASKS_PER_THREAD = 4
 
 

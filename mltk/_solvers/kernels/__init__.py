@@ -7,7 +7,7 @@ tiled/, compact/, held/   Its entries from floats; from bits or integers; from m
 """
 
 from .choice import FOR_LABELS, FOR_VALUES, Usage, choose
-from .error_bounds import FLOAT32_ROUNDOFF, FLOAT64_SIZE
+from .error_bounds import FLOAT32_ROUNDOFF, FLOAT64_SIZE, RelativeBounds
 from .functions import KERNELS, KernelFunction
 from .gram import Gram
 from .held import CachedKernel, cache_bytes_for
@@ -17,6 +17,6 @@ from .python_kernel import PythonKernel
 
 __all__ = [
     "FLOAT32_ROUNDOFF", "FLOAT64_SIZE", "FOR_LABELS", "FOR_VALUES", "KERNELS", "CachedKernel",
-    "Gram", "Kernel", "KernelFunction", "KernelPlan", "PythonKernel", "Usage", "cache_bytes_for",
-    "choose",
+    "Gram", "Kernel", "KernelFunction", "KernelPlan", "PythonKernel", "RelativeBounds", "Usage",
+    "cache_bytes_for", "choose",
 ]  # fmt: skip

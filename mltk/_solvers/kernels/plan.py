@@ -44,7 +44,7 @@ class KernelPlan:
     is_stored
         Whether the whole matrix is computed at once, or was given.
     is_for_training
-        Whether the same targets serve many products, so that nearly full rows become dense.
+        Whether the same targets serve many products, and so are worth converting beforehand.
     has_bounds
         Whether kernels bound their rounding, which any use of float32 needs.
     features, centre, layout
@@ -76,11 +76,16 @@ class KernelPlan:
             return given_kernel(K, "The kernel's result", n_threads)
         if function.definition.is_given:
             return given_kernel(X, "Input X", n_threads)
-        kernel = self.tiled(*self.sides(X, Z))
-        if not self.is_stored:
-            return kernel
-        matrix = run_job(partial(compute_matrix, kernel), n_threads, self.storing_work(kernel))
-        return StoredKernel(matrix, stored_bounds(kernel.bounds.magnitude))
+        targets, sources = self.sides(X, Z)
+        kernel = self.tiled(targets, sources)
+        if self.is_stored:
+            matrix = run_job(partial(compute_matrix, kernel), n_threads, self.storing_work(kernel))
+            return StoredKernel(matrix, stored_bounds(kernel.bounds.magnitude))
+        has_float_products = kernel.sums_entries and not (self.is_binary or self.integers)
+        may_use_float32 = kernel.suits_float32 or not self.has_bounds
+        if self.is_for_training and has_float_products and may_use_float32:
+            targets.points.keep_rounded()
+        return kernel
 
     def for_products(self) -> Self:
         """The plan for some of the same rows, whose products are within the bounds of all."""

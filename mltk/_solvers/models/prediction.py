@@ -138,7 +138,8 @@ def _by_tiles(
 
     screen = None
     if screens and kernel.suits_float32 and kernel.entry_work < kernel.precise_entry_work:
-        trial, trial_work = screening.Screen(model, kernel), work * screening.TRIAL_ROWS / n_rows
+        trial = screening.Screen(model, kernel, runs)
+        trial_work = work / n_rows * screening.TRIAL_ROWS / 4  # so few rows keep few threads busy
         if run_job(lambda each: trial.pays(partial(products, each), n_rows), n_threads, trial_work):
             screen = trial
 
@@ -148,7 +149,8 @@ def _by_tiles(
         return screen.sums(partial(products, worker), rows)
 
     chunks = np.array_split(np.arange(n_rows), 1 + n_rows * len(model.intercept) // CHUNK_VALUES)
-    return np.hstack(run_jobs(sums, chunks, useful_threads(n_threads, work)))
+    parts = run_jobs(sums, chunks, useful_threads(n_threads, work))
+    return np.hstack(parts) if len(parts) > 1 else parts[0]
 
 
 def _weigh(model: Model, K: NDArray[np.floating]) -> Floats:

@@ -54,8 +54,8 @@ INLINE void clear_padding(Tile tile, ptrdiff_t n_columns) {
     }
 }
 
-INLINE void dense_sums(int n_vectors, Measure measure, Tile tile, const TileRow *rows,
-                       const real *panels, ptrdiff_t column) {
+INLINE void dense_sums(int n_vectors, int is_narrow, Measure measure, Tile tile,
+                       const TileRow *rows, const real *panels, ptrdiff_t column) {
     const ptrdiff_t n_features = rows[0].size;
     const real factor = measure == PRODUCT ? 1 : -0.5;
     for (ptrdiff_t row = 0; row < tile.n_rows; row += DENSE_ROWS) {
@@ -64,7 +64,7 @@ INLINE void dense_sums(int n_vectors, Measure measure, Tile tile, const TileRow 
         real so_far[DENSE_ROWS][DENSE_WIDTH];
         EACH(r, DENSE_ROWS) x[r] = rows[row + r].values;
         for (ptrdiff_t first = 0;; first += SUM_FEATURES) {
-            const int is_last = first + SUM_FEATURES >= n_features;
+            const int is_last = is_narrow || first + SUM_FEATURES >= n_features;
             const ptrdiff_t stop = is_last ? n_features : first + SUM_FEATURES;
             EACH(r, DENSE_ROWS) EACH(v, n_vectors) sums[r][v] = splat(0);
             for (ptrdiff_t feature = first; feature < stop; feature++, z += DENSE_WIDTH) {
@@ -87,7 +87,12 @@ INLINE void dense_sums(int n_vectors, Measure measure, Tile tile, const TileRow 
 INLINE void dense_panels(Measure measure, Tile tile, const TileRow *rows, const real *panels,
                          ptrdiff_t n_columns) {
     for (ptrdiff_t column = 0; column < n_columns; column += DENSE_WIDTH) {
-        FOR_VECTORS_IN_USE(n_columns - column, dense_sums, measure, tile, rows, panels, column)
+        const ptrdiff_t n_left = n_columns - column;
+        if (rows[0].size <= SUM_FEATURES) {
+            FOR_VECTORS_IN_USE(n_left, dense_sums, 1, measure, tile, rows, panels, column)
+        } else {
+            FOR_VECTORS_IN_USE(n_left, dense_sums, 0, measure, tile, rows, panels, column)
+        }
     }
 }
 

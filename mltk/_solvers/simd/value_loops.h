@@ -64,12 +64,9 @@ INLINE void weigh_shape(Shape shape, int degree, Tile tile, Weights by, real *su
 /* `sums` holds one vector per row and output; add_lanes makes numbers of them. */
 static void weigh_values(const Tile *tile, Function function, const void *weights,
                          ptrdiff_t weight_stride, ptrdiff_t n_outputs, void *sums) {
-    const Weights one = {weights, 0, 1}, two = {weights, weight_stride, 2};
-    const Weights several = {weights, weight_stride, n_outputs};
+    const Weights one = {weights, 0, 1}, several = {weights, weight_stride, n_outputs};
     if (n_outputs == 1) {
         FOR_SHAPE(function, weigh_shape, *tile, one, sums)
-    } else if (n_outputs == 2 && function.shape == EXP2) { /* a sum, and the bound on its error */
-        weigh_shape(EXP2, 0, *tile, two, sums);
     } else {
         FOR_SHAPE(function, weigh_shape, *tile, several, sums)
     }

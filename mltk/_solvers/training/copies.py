@@ -54,7 +54,7 @@ class Merger(NamedTuple):
             batch,
             rows=batch.rows[is_leader],
             linear=batch.linear[is_leader],
-            bounds=np.bincount(places, batch.bounds),
+            bounds=np.asarray(np.bincount(places, batch.bounds), dtype=float),
             starts=counts[batch.starts],
             guess=None if guess is None else np.array([np.bincount(places, g) for g in guess]),
         )

@@ -118,6 +118,15 @@ def test_float32_errors_stay_within_the_stated_bound(level, layout, worker, name
     assert error.any()
 
 
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_keeping_a_float32_copy_changes_no_value(level, layout, worker, storage):
+    X = storage(rows(150) + 3)
+    kernel = KERNELS["rbf"].cross(X, X)
+    converted_each_time = whole(kernel, worker, 150, precise=False)
+    kernel.tiler.targets.keep_rounded()
+    assert_array_equal(whole(kernel, worker, 150, precise=False), converted_each_time)
+
+
 def test_padding_beside_a_far_point_stays_finite(level, layout, worker):
     X = np.array([[0.0], [0.0], [1e3]])
     assert_allclose(whole(KERNELS["rbf"].cross(X, X), worker, 3)[2], [0, 0, 1])

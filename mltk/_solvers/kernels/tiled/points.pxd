@@ -14,6 +14,7 @@ cdef class Points:
     cdef bint is_sparse          # in the tiles, whatever the storage
     cdef Py_ssize_t longest_row  # in the tiles
     cdef Py_ssize_t mean_row     # in stored values, rounded up
+    cdef const float* rounded    # every row as the float32 tiles take it, or NULL
     cdef list _arrays
 
     cdef void stage(

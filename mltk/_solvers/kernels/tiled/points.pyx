@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from ...rows.views cimport Row, measure_named, row_of, view_of
 from ...simd.dispatch cimport EUCLIDEAN, PRODUCT, RowSummary, is_precise, loops_for
 
+cdef Py_ssize_t MOST_ROUNDED_BYTES = 48 << 20
+
 
 def centred_csr(const double[:, ::1] X, const double[::1] centre):
     """X - centre as a CSR array, several times faster than SciPy and without a dense copy."""
@@ -31,6 +33,11 @@ def centred_csr(const double[:, ::1] X, const double[::1] centre):
                 k = min(size, k + (X[i, feature] != centre[feature]))
     arrays = np.asarray(values)[:size], np.asarray(features)[:size], np.asarray(starts)
     return sp.csr_array(arrays, shape=(X.shape[0], X.shape[1]))
+
+
+cdef inline Py_ssize_t first_value(Points points, Py_ssize_t i) noexcept nogil:
+    """Where row i begins when the tiles' rows lie end to end."""
+    return points.centred.starts[i] if points.is_sparse else i * points.centred.n_features
 
 
 cdef RowSummary summarise_sparse(Points points, Row row) noexcept nogil:
@@ -68,11 +75,23 @@ cdef class Points:
         with nogil:
             self._summarise()
 
+    def keep_rounded(self):
+        """Convert to float32 once and for all, unless that takes much memory. No result changes."""
+        cdef Py_ssize_t i, n_values = first_value(self, self.raw.n_rows)
+        if self.rounded != NULL or n_values * <Py_ssize_t>sizeof(float) > MOST_ROUNDED_BYTES:
+            return
+        cdef float[::1] values = np.empty(n_values + 1, dtype=np.float32)
+        with nogil:
+            for i in range(self.raw.n_rows):
+                self._convert(loops_for(False), i, &values[first_value(self, i)])
+        self._arrays.append(values)
+        self.rounded = &values[0]
+
     cdef void stage(
         self, const Loops* loops, const Py_ssize_t* indices, Py_ssize_t n_rows, TileRow* rows,
         char* room,
     ) noexcept nogil:
-        """Convert these points into `room`, and describe them in `rows`."""
+        """Describe these points in `rows`. Those that need converting go into `room`."""
         cdef Py_ssize_t r
         cdef Row row
         for r in range(n_rows):
@@ -80,8 +99,11 @@ cdef class Points:
             if self.is_sparse:
                 row = row_of(&self.centred, indices[r])
                 rows[r].features, rows[r].size = row.features, row.size
-            self._convert(loops, indices[r], room)
-            room += rows[r].size * loops.item_size
+            if self.rounded != NULL and not is_precise(loops):
+                rows[r].values = self.rounded + first_value(self, indices[r])
+            else:
+                self._convert(loops, indices[r], room)
+                room += rows[r].size * loops.item_size
 
     cdef void _convert(self, const Loops* loops, Py_ssize_t i, void* out) noexcept nogil:
         cdef Row row = row_of(&self.centred, i)

@@ -17,4 +17,4 @@ cdef struct Strip:               # a tile's rows: a few target points, in one th
     Tile tile
     void* terms
     TileRow* rows
-    char* room                   # for their converted values
+    char* room                   # for those that need converting
