@@ -12,7 +12,7 @@ KEEP_OBJECTS := DIST_EXTRA_CONFIG="$(VENV)/build.cfg"
 # Bytecode is compiled at the first import, not at installation, so it must be kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel fuzz benchmark clean
+.PHONY: demo test lint docs wheel fuzz benchmark clean
 .PHONY: clang plain oldest sanitize sanitize-threads aarch64 windows
 
 demo: $(VENV)/.mltk
@@ -28,6 +28,10 @@ lint: $(VENV)/.mltk $(VENV)/.needs-lint
 	$(BIN)/mypy
 	$(BIN)/stubtest --concise --ignore-disjoint-bases --mypy-config-file pyproject.toml \
 		--allowlist .ci/stubtest-allowlist.txt $(STUBBED_MODULES)
+
+docs: $(VENV)/.mltk $(VENV)/.needs-docs
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env \
+		--doctree-dir $(VENV)/doctrees docs $(or $(SITE),build/docs)
 
 wheel: $(VENV)/.mltk
 	$(PIP_INSTALL) build
@@ -102,7 +106,7 @@ $(VENV)/.mltk: $(BUILD_INPUTS) $(VENV)/.needs-base
 	$(KEEP_OBJECTS) $(PIP_INSTALL) --no-build-isolation --no-deps --editable .
 	@touch $@
 
-$(VENV)/.needs-test $(VENV)/.needs-lint $(VENV)/.needs-benchmark: $(VENV)/.needs-base
+$(addprefix $(VENV)/.needs-,test lint docs benchmark): $(VENV)/.needs-base
 
 $(VENV)/.needs-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python .ci/requirements.py $* >$@.txt

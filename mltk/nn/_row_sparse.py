@@ -15,7 +15,7 @@ class RowSparse:
     ----------
     indices : array-like of shape (n,)
         The numbers of the rows. Rows with the same number are added.
-    rows : array-like of shape (n, *shape[1:])
+    rows : array-like of shape ``(n, *shape[1:])``
         Their values.
     shape : tuple of int
         The shape of the whole array.

@@ -37,7 +37,8 @@ fit_status_ : int
 n_iter_ : int
     The most iterations that a problem took.
 n_features_in_ : int
-feature_names_in_ : ndarray of shape (n_features_in_,)
+    The number of features.
+feature_names_in_ : ndarray of shape (n_features,)
     If X had string column names.
 """,
     "kernel_parameters": """

@@ -28,7 +28,7 @@ class Conv2d(WeightedLayer):
 
     Attributes
     ----------
-    weight : Tensor of shape (out_channels, in_channels / groups, *kernel_size)
+    weight : Tensor of shape (out_channels, in_channels / groups, kernel height, kernel width)
     bias : Tensor of shape (out_channels,), or None
     """
 

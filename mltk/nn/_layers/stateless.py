@@ -73,7 +73,7 @@ class Reshape(Module):
         self.shape = tuple(check_integer("Each length of the shape", length) for length in shape)
 
     def forward(self, x: ArrayLike) -> Tensor:
-        """Map (samples, ...) to (samples, *shape)."""
+        """Map ``(samples, ...)`` to ``(samples, *shape)``."""
         x = as_tensor(x)
         if not x.ndim or math.prod(x.shape[1:]) != math.prod(self.shape):
             raise ValueError(f"{self!r} cannot take an input of shape {x.shape}.")
