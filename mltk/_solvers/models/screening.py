@@ -66,4 +66,4 @@ class Screen:
         if relative := self._relative:
             floor = relative.floor[rows] * self._coef[-1].sum()
             errors = np.minimum(errors, relative.roundoff[rows] * sizes + floor)
-        return sums, (leads > MARGIN * FLOAT32_ROUNDOFF * errors).all(axis=0)
+        return sums, np.all(leads > MARGIN * FLOAT32_ROUNDOFF * errors, axis=0)

@@ -42,7 +42,9 @@ cdef bint hand_over(Momentum momentum, Py_ssize_t k, double amount, real* matrix
     cdef real[2] weights
     weights[0] = <real>(amount / momentum.block.unit)
     weights[1] = -weights[0]
-    momentum.block.loops.add_rows(momentum.product, momentum.block.size, matrix, offsets, weights, 2)
+    momentum.block.loops.add_rows(
+        momentum.product, momentum.block.size, matrix, offsets, weights, 2
+    )
     momentum.direction[first + other] += amount
     momentum.direction[k] -= amount
     momentum.block.n_reads += 3 * momentum.block.size
