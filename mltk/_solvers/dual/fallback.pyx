@@ -28,7 +28,7 @@ cdef Py_ssize_t LEAST_STEPS = interior.MAX_ITERATIONS  # an iteration counts tow
 # A forecast is capped at the work so far times n_free / FREE_PER_MULTIPLE, or times MOST_FORECAST.
 # With few free variables, the blocks' Newton steps often end a fit sooner than its rate suggests.
 cdef double MOST_FORECAST = 8, FREE_PER_MULTIPLE = 160
-cdef double LEAST_EXPONENT = 0.15  # the objective must still grow like this power of the work
+cdef double LEAST_EXPONENT = 0.08  # the objective must still grow like this power of the work
 
 
 @cython.final
