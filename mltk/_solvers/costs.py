@@ -47,7 +47,8 @@ CALIBRATION = 3
 SET_UP_TILES = 1e6
 PACKING_PASSES = 12  # Packing a wide row costs this many passes over it.
 SET_UP_SCREENING = 1e8
-SCREEN_VALUE = 500  # Screening must save this much for each decision value that it checks.
+SCREEN_VALUE = 500  # Screening must save this much for each decision value,
+SCREEN_LEAD = 6000  # and this much for each of the winner's leads, whose error it bounds.
 
 # Threads. Each piece of work should cost much more than handing it out.
 START_THREAD = 4e6

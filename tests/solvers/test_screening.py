@@ -14,6 +14,7 @@ from mltk.svm import SVC, model_of
 def screen_small_jobs(monkeypatch):
     monkeypatch.setattr(costs, "SET_UP_SCREENING", 0)
     monkeypatch.setattr(costs, "SCREEN_VALUE", 0)
+    monkeypatch.setattr(costs, "SCREEN_LEAD", 0)
 
 
 def near_the_boundary(model, X):

@@ -122,7 +122,8 @@ def _by_tiles(
     for_labels: bool,
 ) -> Floats:
     n_rows, n_vectors = X.shape[0], Z.shape[0]
-    checks = costs.SCREEN_VALUE * n_rows * len(model.intercept)
+    n_leads = max(1, model.n_classes - 1)
+    checks = n_rows * (costs.SCREEN_VALUE * len(model.intercept) + costs.SCREEN_LEAD * n_leads)
     is_large = n_rows >= screening.LEAST_ROWS and _work(X, Z) >= max(costs.SET_UP_SCREENING, checks)
     screens = for_labels and is_large and not has_small_classes
     kernel = choose(model.function, X, FOR_LABELS if screens else FOR_VALUES, Z).build(X, Z)
