@@ -50,8 +50,8 @@ clean:
 	find mltk -name '*.so' -delete
 
 # The other builds. Each has a copy of the sources and an environment of its own in build/<target>.
-COPIED := .ci LICENSE MANIFEST.in Makefile README.md benchmarks conftest.py docs examples mltk \
-	pyproject.toml setup.py tests
+COPIED := .ci CHANGELOG.md LICENSE MANIFEST.in Makefile README.md benchmarks conftest.py docs \
+	examples mltk pyproject.toml setup.py tests
 COPY = mkdir -p build/$@ && (cd build/$@ && rm -rf $(COPIED) .venv/.mltk) && \
 	tar -cf - --exclude='*.so' --exclude=__pycache__ $(COPIED) | tar -C build/$@ -xf -
 TEST_COPY = $(MAKE) -C build/$@ test VENV=.venv

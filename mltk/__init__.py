@@ -3,4 +3,4 @@
 from ._patch import patch_sklearn, unpatch_sklearn
 
 __all__ = ["patch_sklearn", "unpatch_sklearn"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"

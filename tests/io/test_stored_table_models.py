@@ -3,10 +3,13 @@
 Each folder holds the output of the commands in its `README.md`.
 """
 
+import pickle
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.datasets import load_svmlight_file
+from sklearn.pipeline import Pipeline
 
 from mltk.cli import main
 from mltk.io import load_model
@@ -27,6 +30,22 @@ def test_the_models_predict_as_scikit_learn_did(version, label, capsys):
     assert found == expected
     model = load_model(folder / f"{label}.model")
     assert model.predict(pd.read_csv(folder / "new.csv")).tolist() == expected
+
+
+def pickled(name):
+    return Pipeline(pickle.loads((STORED / "0.3.0" / f"{name}.pickle").read_bytes()))
+
+
+def test_the_pickle_of_a_loaded_table_model_opens():
+    new, expected = (pd.read_csv(STORED / "0.3.0" / f"{name}.csv") for name in ("new", "fruit"))
+    assert pickled("fruit").predict(new).tolist() == expected["fruit"].tolist()
+
+
+def test_a_scaled_model_and_its_pickle_open():
+    X = load_svmlight_file(STORED.parent / "libsvm" / "0.1.0" / "test", zero_based=False)[0]
+    expected = [*map(float, (STORED / "0.3.0" / "scaled.values").read_text().split())]
+    for model in (load_model(STORED / "0.3.0" / "scaled.model"), pickled("scaled")):
+        assert model.predict(X).tolist() == pytest.approx(expected, abs=1e-5)
 
 
 def test_version_1_imputes_nothing(tmp_path, capsys):

@@ -31,20 +31,21 @@ def test_a_search_from_before_the_strategies_is_a_grid_search():
     assert clone(search).fit(X, y).cv_results_["params"] == search.cv_results_["params"]
 
 
-@pytest.mark.parametrize("version", ["0.2.0"])
-def test_a_stored_adaptive_search_opens_whole(version):
+@pytest.mark.parametrize(("version", "max_time"), [("0.2.0", None), ("0.3.0", 600)])
+def test_a_stored_adaptive_search_opens_whole(version, max_time):
     path = STORED / "search" / version / "adaptive.pickle"
     search, expected = pickle.loads(path.read_bytes()), path.with_name("expected.json").read_text()
     expected = json.loads(expected)
     assert_allclose(search.decision_function(X), expected.pop("values"), atol=1e-9)
     assert contents(search) == expected
-    assert clone(search).max_time is None
+    assert clone(search).max_time == max_time
 
 
 if __name__ == "__main__":
     folder = STORED / "search" / mltk.__version__
     folder.mkdir(parents=True)
-    search = SVMSearchCV(SVC(), cv=2, strategy="adaptive", n_iter=5, random_state=1).fit(X, y)
+    search = SVMSearchCV(SVC(), cv=2, strategy="adaptive", n_iter=5, random_state=1, max_time=600)
+    search.fit(X, y)
     (folder / "adaptive.pickle").write_bytes(pickle.dumps(search))
     expected = {**contents(search), "values": search.decision_function(X).tolist()}
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")

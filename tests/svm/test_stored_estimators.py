@@ -16,7 +16,7 @@ from sklearn.base import clone
 import mltk
 from mltk.io import load_libsvm_model
 from mltk.model_selection import SVMSearchCV
-from mltk.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from mltk.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM, compress
 
 STORED = Path(__file__).parents[1] / "stored"
 PICKLES = sorted((STORED / "svm").glob("*/*.pickle"))
@@ -36,6 +36,10 @@ def fitted_models():
         "SVC-sparse": SVC(kernel="linear").fit(sp.csr_matrix(X), labels > 0),
         "SVC-precomputed": SVC(kernel="precomputed").fit(X @ X.T, labels),
         "SVC-loaded": load_libsvm_model(STORED / "libsvm" / "0.1.0" / "c_svc.model"),
+        "SVC-tanimoto": SVC(kernel="tanimoto").fit(X, labels),
+        "SVC-compressed": compress(
+            SVC(probability=True, random_state=0).fit(X, labels), X, n_vectors=6, random_state=0
+        ),
         "NuSVC": NuSVC(nu=0.3, kernel="poly").fit(X, labels),
         "SVR": SVR().fit(X, targets),
         "NuSVR": NuSVR(kernel="sigmoid", gamma=0.1).fit(X, targets),
@@ -45,7 +49,14 @@ def fitted_models():
     }
 
 
-@pytest.mark.parametrize(("version", "lacks"), [("0.1.0", {"SVR-laplacian"}), ("0.2.0", set())])
+@pytest.mark.parametrize(
+    ("version", "lacks"),
+    [
+        ("0.1.0", {"SVC-tanimoto", "SVC-compressed", "SVR-laplacian"}),
+        ("0.2.0", {"SVC-tanimoto", "SVC-compressed"}),
+        ("0.3.0", set()),
+    ],
+)
 def test_every_release_is_there(version, lacks):
     stored = {path.stem for path in PICKLES if path.parent.name == version}
     assert stored == fitted_models().keys() - lacks
@@ -60,6 +71,12 @@ def test_a_stored_estimator_predicts_and_clones(path):
     ].items():
         assert_allclose(np.array(found[name], float), np.array(expected, float), atol=1e-9)
     assert repr(clone(model)) == repr(model)
+
+
+def test_a_stored_small_model_keeps_its_record():
+    model = pickle.loads((STORED / "svm" / "0.3.0" / "SVC-compressed.pickle").read_bytes())
+    assert len(model.support_vectors_) <= 6 < model.compression_["n_vectors_before"]
+    assert not hasattr(model, "kkt_violation_")
 
 
 @pytest.mark.parametrize("model", [SVR(), SVMSearchCV(SVR())], ids=repr)

@@ -37,8 +37,9 @@ def fitted_models():
     }
 
 
-def test_the_first_release_is_there():
-    assert {path.stem for path in PICKLES if path.parent.name == "0.2.0"} == set(fitted_models())
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_every_release_is_there(version):
+    assert {path.stem for path in PICKLES if path.parent.name == version} == set(fitted_models())
 
 
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
