@@ -33,7 +33,7 @@ def to_onnx(model: BaseEstimator, X: Any) -> Any:
     """
     try:
         from .._onnx import checked_graph
-    except ModuleNotFoundError as error:
-        error.add_note("The export needs mltk's extra 'onnx': pip install onnxruntime skl2onnx")
+    except ImportError as error:  # also from a skl2onnx that does not suit this scikit-learn
+        error.add_note("The export needs an extra. In mltk's folder, run: pip install '.[onnx]'")
         raise
     return checked_graph(model, X)

@@ -21,7 +21,6 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
@@ -127,7 +126,7 @@ def test_a_sampler_runs_once_per_fold_and_on_the_training_rows_alone():
 
 def test_other_estimators_get_ordinary_fits():
     model = Pipeline([("scale", StandardScaler()), ("last", SVC(tol=TIGHT))])
-    like_grid_search(model, {"last": [LogisticRegression()], "last__C": [1, 0.01]}, X, y)
+    like_grid_search(model, {"last": [svm.LinearSVC(random_state=0)], "last__C": [1, 0.01]}, X, y)
     like_grid_search(svm.SVC(), GRID, X, y)
 
 

@@ -1,5 +1,8 @@
 """`mltk.io.to_onnx` sees one row, and its graph must then match the model on many others."""
 
+import sys
+from types import ModuleType
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -268,3 +271,10 @@ def test_a_graph_that_would_be_wrong_is_refused():
         to_onnx(fit(make_pipeline(FunctionTransformer(np.sort), SVC())), NEW)
     with pytest.raises(ValueError, match="SplineTransformer cannot be exported"):
         to_onnx(fit(make_pipeline(preprocessing.SplineTransformer(), SVC())), NEW)
+
+
+@pytest.mark.parametrize("stand_in", [None, ModuleType("empty")], ids=["missing", "broken"])
+def test_without_a_working_exporter_the_error_gives_the_install_command(stand_in, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mltk._onnx", stand_in)
+    with pytest.raises(ImportError, match=r"pip install '\.\[onnx\]'"):
+        to_onnx(SVC(), [[0.0]])

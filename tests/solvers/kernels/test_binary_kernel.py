@@ -45,7 +45,7 @@ def test_values_and_products_match_numpy(level, worker, name, precise, roundoff)
 @pytest.mark.parametrize(("longest", "is_binary"), [(127, True), (128, False)])
 def test_every_distance_up_to_the_limit_of_a_byte(level, worker, gamma, longest, is_binary):
     ramp = np.tri(longest + 20, longest, -20)  # enough empty rows that the centre is zero
-    X, function = sp.block_diag([ramp, ramp]).toarray(), replace(RBF, gamma=gamma)
+    X, function = np.kron(np.eye(2), ramp), replace(RBF, gamma=gamma)
     kernel = function.gram(X).centred
     assert isinstance(kernel, BinaryKernel) == is_binary
     K = kernel.block(worker, np.arange(len(X)))
