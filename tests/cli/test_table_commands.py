@@ -284,8 +284,9 @@ def test_labels_come_back_as_text_that_a_spreadsheet_will_not_run(labels, writte
 def test_only_a_table_imports_the_code_that_needs_pandas(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(mltk.__file__).parents[1]))
     Path("data").write_text("1 1:0\n2 1:1\n")
+    Path("pandas.py").write_text("raise ImportError")  # this hides the installed one
     program = (
-        "import sys; from mltk.cli import main; sys.modules['pandas'] = None\n"
+        "import sys; from mltk.cli import main\n"
         "sys.exit(main('train --scale data m'.split()) or main('predict data m out'.split()))"
     )
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)

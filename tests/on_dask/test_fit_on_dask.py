@@ -132,6 +132,7 @@ def test_one_problem_is_sharded(client, sent, estimator):
 
 def test_dask_does_not_hash_the_data_of_a_round(client, monkeypatch):
     """It would do so on the driver, for every task of every round."""
+    pytest.importorskip("dask.tokenize", reason="older Dask binds md5 before a spy can replace it")
     md5, n_hashed = hashlib.md5, []
 
     def counted(data=b"", **options):
