@@ -80,11 +80,13 @@ sanitize:
 		TEST_ENV='ASAN_OPTIONS=detect_leaks=0 \
 			LD_PRELOAD=$(call library,libasan.so):$(call library,libstdc++.so)'
 
+# ThreadSanitizer cannot start threads in the forked child of a process that has several.
 sanitize-threads:
 	$(COPY)
 	$(TEST_COPY) $(SANITIZED) CFLAGS=-fsanitize=thread \
-		TESTS='tests/solvers tests/svm -k "(thread or resources) and not test_thread_count.py"' \
-		TEST_ENV='TSAN_OPTIONS=halt_on_error=1:die_after_fork=0 OPENBLAS_NUM_THREADS=1 \
+		TESTS='tests/solvers tests/svm \
+			-k "(thread or resources) and not (test_thread_count.py or fork)"' \
+		TEST_ENV='TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
 			LD_PRELOAD=$(call library,libtsan.so)'
 
 aarch64:
