@@ -73,11 +73,12 @@ oldest:
 # The sanitizers need GCC on Linux. Python is not built with them, so their library is preloaded.
 SANITIZED := CC=gcc MLTK_BOUNDS_CHECKS=1 TEST_OPTIONS='--capture=sys -m "not measures_memory"'
 
+# joblib would take the default quarantine of freed memory for a leak, and stop its workers.
 sanitize:
 	$(COPY)
 	$(TEST_COPY) $(SANITIZED) TESTS='tests/solvers tests/svm' \
 		CFLAGS='-fno-wrapv -fsanitize=address,undefined -fno-sanitize-recover=undefined' \
-		TEST_ENV='ASAN_OPTIONS=detect_leaks=0 \
+		TEST_ENV='ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=64 \
 			LD_PRELOAD=$(call library,libasan.so):$(call library,libstdc++.so)'
 
 # ThreadSanitizer cannot start threads in the forked child of a process that has several.
