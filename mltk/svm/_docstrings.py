@@ -124,7 +124,7 @@ coef_ : {ndarray, sparse matrix} of shape (n_problems, n_features)
 gamma_ : float
     The number that `gamma` stood for, or 0 for a kernel that has none.
 objective_ : ndarray of shape (n_problems,)
-    The dual objectives, as LIBSVM's ``obj``, to about six digits. Lower is better.
+    The dual objectives, as LIBSVM's ``obj``, to five or six digits. Lower is better.
 kkt_violation_ : ndarray of shape (n_problems,)
     The certificate: the largest KKT violation over all of a sub-problem's variables.
 fit_status_ : int

@@ -72,7 +72,7 @@ def test_random_problems_reach_the_same_optimum(name, seed):
     # In a tube of no width both variables of a row may be non-zero, which its coefficient hides.
     if name != "NuSVR" or abs(ours.dual_coef_).sum() > 0.999 * ours.nu * ours.C * weights.sum():
         assert_allclose(ours.kkt_violation_, violations, atol=2e-9)
-    assert_allclose(ours.objective_, mine, rtol=1e-6)
+    assert_allclose(ours.objective_, mine, rtol=1e-5)  # gradients at a bound may be float32
     if theirs.fit_status_ and name.endswith("SVR"):  # LIBSVM is still zigzagging
         assert mine <= reference + 1e-9
         return
