@@ -27,6 +27,9 @@ def twelve_cores(monkeypatch):
     monkeypatch.setattr(threads, "usable_cores", lambda: cores.Cores(12))
     monkeypatch.setattr(limits, "ENVIRONMENT_LIMIT", None)
     monkeypatch.setattr(limits.ThreadLimit, "shared", 12)
+    for thread in threading.enumerate():  # joblib does not wait for an earlier loop's threads
+        if isinstance(thread, limits.PoolThread):
+            thread.join(10)
 
 
 def counts_under(backend, n_jobs, function=default_thread_count):
