@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
 from sklearn.preprocessing import PolynomialFeatures
 
+from mltk._solvers.linear import systems
+
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
 
 
@@ -54,6 +56,15 @@ def test_a_high_c_with_the_l1_penalty_takes_few_steps():
     X, y = data("l1", 300, 2000, n_classes=2, density=0.01)
     model = build("l1", C=1e4, max_iter=110).fit(sp.csr_array(X), y)
     assert 0 < np.count_nonzero(model.coef_) <= 300
+
+
+@pytest.mark.parametrize("shape", [(300, 2000), (500, 400)])
+def test_an_l1_fit_arrives_where_a_factor_is_too_large_for_routine_use(monkeypatch, shape):
+    X, y = data("l1", *shape, n_classes=2, density=0.02)
+    X = sp.csr_array(X * np.logspace(0, 6, shape[1]))
+    expected = objectives(build("l1").fit(X, y), X, y)
+    monkeypatch.setattr(systems, "FREE_ORDER", 0)
+    assert_allclose(objectives(build("l1", max_iter=360).fit(X, y), X, y), expected, rtol=2e-4)
 
 
 @each_variant

@@ -24,7 +24,7 @@ TO_BOUNDARY = 0.995  # the share of the way to a bound that a step may go
 
 
 def cost_of_step(design: Design) -> float:
-    """The cost of one step, which is infinite if neither Gram matrix can be factorised."""
+    """The cost of one step, which is infinite if both Gram matrices are large."""
     factor = min(systems.cost_by_rows(design), systems.cost_by_columns(design, share=1))
     return factor + 40 * systems.cost_of_pass(design)
 
@@ -35,7 +35,9 @@ def interior_steps(problem: LinearProblem, objective: float) -> Iterator[PrimalD
     design = problem.design.take(used)
     # Long columns that nearly cancel are safer in their own Gram matrix than in that of the rows.
     is_delicate = problem.trace > LARGE_TRACE and design.n_columns <= CHEAP_ORDER
-    is_by_rows = systems.cost_by_rows(design) < systems.cost_by_columns(design, share=1)
+    # Both costs are infinite for large matrices, and then the smaller one is taken.
+    by_rows = systems.cost_by_rows(design), design.n_rows
+    is_by_rows = by_rows < (systems.cost_by_columns(design, share=1), design.n_columns)
     signs, costs = problem.misses_at_zero()[used], problem.costs[used]
     point = CentralPoint(design, signs, costs, is_by_rows and not is_delicate)
     point.x *= objective / len(used)

@@ -20,6 +20,8 @@ from .quadratic_model import QuadraticModel
 LEAST_NEWCOMERS = 1000
 # The interior-point method takes over after the work of this many of its steps, or at this step.
 INTERIOR_STEPS, MOST_STEPS = 15, 80
+# Factors that are too large for routine use, up to this order, are a last resort at a later step.
+LARGEST_ORDER, LATE_STEP = 5000, 300
 ROUNDING = 1e-15
 LEAST_DAMPING, FIRST_DAMPING = 1e-16, 1e-5
 
@@ -31,15 +33,17 @@ def l1_steps(
     design, losses, control = problem.design, problem.losses_at(w), StepControl(problem, tol)
     gram = None if columns else ColumnGram(design, shared)
     budget = INTERIOR_STEPS * cost_of_step(design)
+    can_factorise = min(design.n_rows, design.n_columns) <= LARGEST_ORDER
+    handover = MOST_STEPS if budget < np.inf else LATE_STEP if can_factorise else np.inf
     overhead = 10 * cost_of_pass(design) + (cost_by_columns(design) if gram else 0)
     for n_steps in count():
         combined = design.combine(losses.duals)
         iterate = problem.measure(w, losses.duals.copy(), losses.values, combined)
         yield iterate
 
-        if budget < 0 or (n_steps == MOST_STEPS and budget < np.inf):
+        if budget < 0 or n_steps == handover:
             yield from interior_steps(problem, iterate.objective)
-            budget = np.inf
+            budget = handover = np.inf
         if iterate.relative_gap <= tol:  # the certificate failed, so the running values drifted
             losses.values[:] = design.multiply(w)
             losses.renew()
